@@ -1,0 +1,34 @@
+"""Which rounds are logged. Apart from the last, they do not depend on the length of the run,
+so an extended run logs what a longer one would have."""
+
+from emcomm.engine.settings import Simulation
+
+_LANDMARKS = [digit * 10**power for power in range(1, 11) for digit in (1, 2, 5)]
+
+
+def _next_multiple(round: int, step: int) -> int:
+    return (round // step + 1) * step
+
+
+def next_snapshot(settings: Simulation, after: int) -> int:
+    if settings.snapshot_every:
+        return min(_next_multiple(after, settings.snapshot_every), settings.rounds)
+    return min(next(mark for mark in [0, *_LANDMARKS] if mark > after), settings.rounds)
+
+
+def next_logged(settings: Simulation, after: int) -> int:
+    step = settings.log_every or max(mark for mark in _LANDMARKS if mark <= max(10, after // 20))
+    return min(_next_multiple(after, step), next_snapshot(settings, after))
+
+
+def next_checkpoint(settings: Simulation, after: int) -> int:
+    """The next round that is saved whatever the clock says."""
+    return min(_next_multiple(after, settings.checkpoint_every or 2**62), settings.rounds)
+
+
+def is_snapshot(settings: Simulation, round: int) -> bool:
+    return next_snapshot(settings, round - 1) == round
+
+
+def is_logged(settings: Simulation, round: int) -> bool:
+    return next_logged(settings, round - 1) == round

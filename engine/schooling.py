@@ -1,0 +1,49 @@
+"""Iterated learning: a new generation studies a small sample of its elders' speech.
+
+A child's speaker imitates the sample. Its listener then learns by listening to that speaker, so
+nothing reaches the child except through the bottleneck.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from emcomm.engine.observation import symbols
+from emcomm.engine.shard import Shard
+from emcomm.populations import channels, keys, ops
+from emcomm.populations.seating import Table
+from emcomm.populations.society import Pairs
+
+
+def elders_speech(shard: Shard) -> Tensor:
+    """`[seats, positions, stimuli]`: every seat's words, from whichever worker holds it."""
+    own = symbols(shard)
+    if shard.post is None:
+        return own
+    counts = np.bincount(shard.owner).tolist()
+    by_worker = own.new_empty(sum(counts), *own.shape[1:])
+    shard.post.swap([own] * len(counts), by_worker.split(counts))
+    return by_worker[torch.from_numpy(np.argsort(shard.owner, kind="stable").argsort())]
+
+
+def teach(shard: Shard, speech: Tensor, round: int) -> None:
+    society, game, device = shard.society, shard.game, shard.device
+    bottleneck, lessons = society.settings.bottleneck, society.settings.lessons
+    for block in shard.blocks():
+        seats = shard.seats[block]
+        pupils = Pairs(seats, seats, keys.fold(society.lives.keys(seats), "school"))
+        draws = keys.fold(pupils.keys[:, None], np.arange(bottleneck))
+        elder = torch.from_numpy(society.topology.neighbour(seats[:, None], draws, round))
+        stimulus = game.deal(shard.draws(shard.hand("speaker", pupils, False)), bottleneck).stimulus
+        heard = speech[elder, :, stimulus.cpu()].mT.flatten(1).long().to(device)
+        for _ in range(lessons):
+            hand = shard.hand("speaker", pupils, learns=True)
+            weights = shard.weights("speaker", hand, trained=True)
+            logits = game.describe(weights)
+            asked = stimulus[:, None, None].expand(*logits.shape[:3], -1)
+            log_shares = ops.softmax(logits.gather(3, asked).flatten(2), logarithm=True)
+            loss = (log_shares * channels.one_hot(heard, logits.shape[1])).sum() / -bottleneck
+            shard.descend(loss, {"speaker": (hand, [*weights.values()])})
+        for lesson in range(lessons):
+            alone = pupils._replace(keys=keys.fold(pupils.keys, lesson))
+            shard.learn(shard.hands(Table(alone, alone), ["listener"]), learners=["listener"])

@@ -1,0 +1,96 @@
+"""Everything that defines a simulation."""
+
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, create_model, model_validator
+
+from emcomm.engine.games import GameType, find_game
+from emcomm.experiment.errors import EmcommError, suggestion
+from emcomm.experiment.settings import Settings, Tree, merge, read_file, validate
+from emcomm.populations.game import GameSettings
+from emcomm.populations.society import SocietySettings
+from emcomm.populations.stack import OptimizerSettings
+
+
+class Simulation(Settings):
+    preset: str = "default"
+    """The game's named settings that all others are laid over."""
+    population: int = Field(50, ge=1, le=10**8)
+    """Agents in a run. Each has a speaker and a listener network; 1 is the thesis's single pair."""
+    rounds: int = Field(1000, ge=0, le=10**9)
+    """In a round, each agent speaks to one partner for a batch of games."""
+    seed: int = Field(0, ge=0, le=2**62)
+    """Of the first run. Run `r` has the seed `seed + r`."""
+    seeds: int = Field(1, ge=1, le=10**6)
+    """Independent runs."""
+    game: GameSettings = GameSettings()
+    society: SocietySettings = SocietySettings()
+    optimizer: OptimizerSettings = OptimizerSettings()
+    log_every: int | None = Field(None, ge=1)
+    """Rounds between rows of `metrics`. By default 10, widening as the run gets longer."""
+    snapshot_every: int | None = Field(None, ge=1)
+    """Rounds between snapshots in `lexicon`. By default rounds 10, 20, 50, 100 and so on."""
+    sampled_games: int = Field(50, ge=0, le=10**6)
+    """The most games that `interactions` keeps of each run and logged round."""
+    panel: int = Field(50, ge=0, le=1000)
+    """Agents, spread over the population, who all play each other at the end for `matches`."""
+    checkpoint_every: int | None = Field(None, ge=1)
+    """Rounds between checkpoints. By default every 30 seconds, or less often if they are slow."""
+    workers: int | None = Field(None, ge=0, le=100_000)
+    """Ray actors. 0 runs in this process, without Ray. By default as many as help."""
+    threads: int = Field(1, ge=1, le=1024)
+    """Threads that torch may use in each worker. The fused kernels use one."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """`auto` takes a GPU if there is one."""
+    cuda_graphs: bool = True
+    """Replay captured rounds on a GPU. Turn it off for a game whose shapes depend on its data."""
+    address: str | None = None
+    """Of a Ray cluster. By default `RAY_ADDRESS`, or else a private Ray on this machine."""
+    resource_wait: float = Field(600, ge=0)
+    """Seconds to wait for a cluster that is busy or can still grow."""
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        society = self.society
+        if self.population < society.fewest_agents:
+            fewest = society.fewest_agents
+            raise ValueError(f"this {society.topology} topology needs a population of {fewest} or more")
+        if (self.workers or 0) > self.population * self.seeds:
+            raise ValueError(f"{self.workers} workers are more than there are agents")
+        if self.workers == 0 and self.address:
+            raise ValueError("workers=0 runs without Ray, so it cannot use an address")
+        return self
+
+
+@functools.cache
+def settings_type(game: GameType) -> type[Simulation]:
+    own = (game.settings_type, Field(default_factory=game.settings_type))
+    return create_model("Simulation", __base__=Simulation, game=own)
+
+
+def _name_the_game(layer: Mapping[str, Any]) -> Tree:
+    """`game = "color"` is short for `game.name = "color"`."""
+    return merge(*({"game.name" if k == "game" and isinstance(v, str) else k: v} for k, v in layer.items()))
+
+
+def read_config(path: Path) -> Tree:
+    """A settings file, or the `config.json` of an earlier run."""
+    tree = read_file(path)
+    return dict(tree["settings"]) if {"format_version", "settings"} <= set(tree) else tree
+
+
+def resolve(*layers: Mapping[str, Any], preset: bool = True) -> tuple[Simulation, GameType]:
+    """Lay settings over their preset and check them. Stored settings are whole, and need none."""
+    given = merge({"game.name": "color"}, *map(_name_the_game, layers))
+    if not isinstance(given["game"], dict):
+        raise EmcommError("game should be a name or a group of settings")
+    game = find_game(str(given["game"].get("name")))
+    if preset:
+        name, presets = str(given.get("preset", "default")), {"default": {}, **game.presets}
+        if name not in presets:
+            raise EmcommError(f"unknown preset {name!r}; {suggestion(name, presets)}")
+        given = merge(presets[name], given)
+    return validate(settings_type(game), given), game

@@ -1,0 +1,164 @@
+"""The training loop, for the agents that live on one worker."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from emcomm.engine import placement
+from emcomm.engine.placement import Assignment, Job
+from emcomm.engine.settings import settings_type
+from emcomm.experiment.checkpoints import Arrays
+from emcomm.populations import seating
+from emcomm.populations.draws import Draws
+from emcomm.populations.exchange import Post, exchange
+from emcomm.populations.game import ROLES, Deal, Interaction, Role, Side
+from emcomm.populations.keys import Ints
+from emcomm.populations.seating import Table
+from emcomm.populations.society import Pairs, Society
+from emcomm.populations.stack import Stack
+
+_TABLE_BYTES = {"cpu": 16 << 20, "cuda": 1 << 30}
+
+
+class Hand(NamedTuple):
+    """What one side of a table needs on the device."""
+
+    numbers: Tensor
+    """`[4, pairs]`: rows in the stack, the order that sorts them, keys and communities."""
+    factors: Tensor
+    """`[2, pairs]`: Adam's factors for this step."""
+    block: slice | None = None
+    """The rows again, if they are consecutive."""
+
+
+class Shard:
+    def __init__(self, job: Job, assignment: Assignment, device: str, post: Post | None) -> None:
+        self.settings = settings = settings_type(job.game).model_validate(job.settings)
+        self.assignment, self.post, self.device = assignment, post, torch.device(device)
+        self.game = job.game(settings.game, job.inputs, self.device)
+        seeds = settings.seed + np.array(assignment.runs)
+        self.society = Society(settings.society, settings.population, seeds, job.inputs)
+        self.owner = placement.owners(self.society, assignment.size)
+        self.seats = np.flatnonzero(self.owner == assignment.rank)
+        self.first_seat = assignment.runs.start * settings.population
+        self.row = np.cumsum(self.owner == assignment.rank) - 1
+        self.spare_row = len(self.seats)  # pads tables to a fixed size on a GPU
+        self.stacks = {
+            role: Stack(role, self.game.networks[role], self.spare_row + 1, settings.optimizer, self.device)
+            for role in ROLES
+        }
+        self.capacity = max(1, _TABLE_BYTES[self.device.type] // placement.bytes_per_pair(self.game))
+        self.clock, self.loss = torch.zeros((), device=device), torch.zeros((), device=device)
+        self.renew(self.seats)
+
+    def renew(self, seats: Ints) -> None:
+        """Give newborn networks to those of the seats that live here."""
+        seats = seats[self.owner[seats] == self.assignment.rank]
+        for stack in self.stacks.values():
+            stack.renew(self.row[seats], self.society.lives.keys(seats))
+
+    def tables(self, pairs: Pairs) -> Iterator[Table]:
+        if self.post is None:
+            return seating.whole_tables(pairs, self.capacity)
+        return seating.split_tables(pairs, self.capacity, self.owner, self.post.size, self.post.rank)
+
+    def blocks(self) -> Iterator[slice]:
+        """The rows of the stack, a table's worth at a time."""
+        for start in range(0, len(self.seats), self.capacity):
+            yield slice(start, min(start + self.capacity, len(self.seats)))
+
+    def hand(self, role: Role, pairs: Pairs, learns: bool) -> Hand:
+        """Prepare one side of a table, on the host. If it learns, its step is counted."""
+        seats = getattr(pairs, role)
+        rows = self.row[seats]
+        order = np.lexsort((pairs.speaker, rows))
+        numbers = np.array([rows, order, pairs.keys.view(np.int64), self.society.community[pairs.speaker]])
+        factors = np.zeros((2, len(rows)), np.float32)
+        if learns:
+            factors[:] = self.stacks[role].count_step(rows, self.society.learning_rates[seats])
+        is_block = len(rows) and (rows[1:] - rows[:-1] == 1).all()
+        block = slice(rows[0], rows[-1] + 1) if is_block else None
+        return Hand(torch.from_numpy(numbers), torch.from_numpy(factors), block)
+
+    def hands(self, table: Table, learners: Sequence[Role] = ROLES) -> list[Hand]:
+        return [self.hand(role, pairs, role in learners) for role, pairs in zip(ROLES, table[:2], strict=True)]
+
+    def draws(self, hand: Hand) -> Draws:
+        _, _, keys, community = hand.numbers.to(self.device)
+        return Draws(keys, community, self.clock)
+
+    def weights(self, role: Role, hand: Hand, trained: bool = False) -> dict[str, Tensor]:
+        return self.stacks[role].take(hand.block or hand.numbers[0].to(self.device), trained)
+
+    def _senders(self, table: Table | None) -> Sequence[Callable[[Tensor], Tensor]]:
+        if self.post is None or table is None or table.sent is None or table.received is None:
+            return [lambda tensor: tensor] * 2
+        routes = (table.sent, table.received), (table.received, table.sent)
+        return [functools.partial(exchange, self.post, *route) for route in routes]
+
+    def sides(
+        self,
+        hands: Sequence[Hand],
+        table: Table | None,
+        learners: Sequence[Role] = ROLES,
+        watched: bool = False,
+    ) -> Iterator[list[Side]]:
+        """Speakers and listeners, for the one deal of a round or, with no learners, each of an exam."""
+        is_split, training = table is not None and table.sent is not None, bool(learners)
+        draws = [self.draws(hand) for hand in hands[: 1 + is_split]]
+        weights = [self.weights(r, hand, r in learners) for r, hand in zip(ROLES, hands, strict=True)]
+        senders, game = self._senders(table), self.game
+        deals = ([game.deal(d, game.settings.batch)] if training else game.exam(d) for d in draws)
+        for deal in zip(*deals, strict=True):
+            yield [
+                Side(weights[i], deal[i], draws[i], senders[i], training, watched or not training)
+                for i in (0, -1)
+            ]
+
+    def update(self, role: Role, hand: Hand, grads: Sequence[Tensor]) -> None:
+        rows, order, _, _ = hand.numbers.to(self.device)
+        self.stacks[role].update(grads, rows, order, hand.factors.to(self.device))
+
+    def descend(self, loss: Tensor | None, learners: dict[Role, tuple[Hand, Sequence[Tensor]]]) -> None:
+        """One optimiser step for the agents whose weights these are."""
+        if loss is None:
+            raise ValueError("a game must return a loss while training")
+        leaves = [weight for _, weights in learners.values() for weight in weights]
+        grads = iter(torch.autograd.grad(loss, leaves, materialize_grads=True))
+        for role, (hand, weights) in learners.items():
+            self.update(role, hand, [next(grads) for _ in weights])
+        self.loss += loss.detach()
+
+    def learn(
+        self,
+        hands: Sequence[Hand],
+        table: Table | None = None,
+        learners: Sequence[Role] = ROLES,
+        watched: bool = False,
+    ) -> tuple[Deal, Interaction]:
+        """Deal, play, and update both sides of a table."""
+        (sides,) = self.sides(hands, table, learners, watched)
+        interaction = self.game.play(*sides)
+        seated = zip(ROLES, hands, sides, strict=True)
+        self.descend(
+            interaction.loss,
+            {role: (hand, [*side.weights.values()]) for role, hand, side in seated if role in learners},
+        )
+        return sides[1].deal, interaction
+
+    def export(self, rows: slice) -> Arrays:
+        state = {"seats": self.seats[rows] + self.first_seat}
+        for stack in self.stacks.values():
+            state |= stack.export(slice(rows.start, rows.start + len(state["seats"])))
+        return state
+
+    def restore(self, state: Arrays) -> None:
+        """Take this worker's agents from a piece of any worker's export."""
+        seats = state["seats"] - self.first_seat
+        own = np.isin(seats, self.seats)
+        for stack in self.stacks.values():
+            stack.restore(self.row[seats[own]], {key: array[own] for key, array in state.items()})

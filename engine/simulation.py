@@ -1,0 +1,183 @@
+"""Starts and resumes simulations."""
+
+import logging
+import os
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from emcomm.engine import crew, placement, records
+from emcomm.engine.driver import Driver
+from emcomm.engine.edge_list import read_edges
+from emcomm.engine.games import GameType
+from emcomm.engine.settings import Simulation, read_config, resolve
+from emcomm.experiment import checkpoints
+from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.errors import EmcommError, Interrupted
+from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.interruption import deferred_interrupt
+from emcomm.experiment.progress import progress_bar
+from emcomm.experiment.runs import Run, fresh_location
+from emcomm.experiment.settings import Assignments, read_assignments
+from emcomm.populations import lexicons
+from emcomm.populations.game import Game
+
+_CLAIMED = (*records.TABLES, checkpoints.FOLDER)
+_LOSSES_IN_A_ROW = 3
+_log = logging.getLogger("emcomm")
+
+
+class Result(Run):
+    """A finished run: its tables, and a summary of its last round."""
+
+    def __init__(self, run: Run, settings: Simulation, game: Game[Any], how: Mapping[str, Any]) -> None:
+        super().__init__(run.folder.location)
+        metrics = self.arrow("metrics", round=settings.rounds)
+        words = self.arrow("lexicon", ["word"], round=settings.rounds)["word"].to_numpy()
+        self.mode_maps = lexicons.mode_map(words.reshape(settings.seeds, settings.population, -1))
+        """`[runs, stimuli]`: the commonest word for each stimulus."""
+        figures = {name: metrics[name].to_numpy() for name in ("reward", "terms", "agreement")}
+        figures["shared_terms"] = lexicons.term_usage(self.mode_maps)
+        measured = [game.measure(words) for words in self.mode_maps]
+        figures |= {name: np.array([run[name] for run in measured]) for name in measured[0]}
+        games, seconds = int(metrics["games"].to_numpy().sum()), metrics["seconds"].to_numpy().max()
+        self.summary: dict[str, Any] = {
+            "out": str(self.folder),
+            "game": settings.game.name,
+            **settings.model_dump(include={"preset", "population", "seed", "seeds", "rounds"}),
+            **how,
+            "games": games,
+            "seconds": float(seconds),
+            "games_per_second": float(games / seconds) if seconds else 0.0,
+            **{name: float(values.mean()) for name, values in figures.items()},
+            "runs": [
+                {"run": run, "seed": settings.seed + run} | {k: v[run].item() for k, v in figures.items()}
+                for run in range(settings.seeds)
+            ],
+        }
+        """Means over the runs, and each run's figures under `runs`."""
+
+
+def _read_inputs(settings: Simulation, game_type: GameType) -> Arrays:
+    inputs, society = game_type.read_inputs(settings.game, settings.society.groups), settings.society
+    if society.edges:
+        edges = read_edges(society.edges, settings.population, society.directed)
+        inputs |= {f"edges.{name}": column for name, column in edges._asdict().items()}
+    return inputs
+
+
+def _build_game(settings: Simulation, game_type: GameType, inputs: Arrays) -> Game[Any]:
+    """The driver's copy of the game, once it is clear that this machine can do its part."""
+    game = game_type(settings.game, inputs, torch.device("cpu"))
+    needed = placement.driver_bytes(settings, game)
+    if crew.cluster_address(settings) is None:
+        gpus = crew.local_gpus()
+        if crew.choose_device(settings.device, gpus, "this machine") == "cpu":
+            needed += placement.worker_bytes(settings, game) + placement.actor_bytes(settings)
+        else:
+            usable = range(gpus if settings.seeds > 1 or (settings.workers or 0) > 1 else 1)
+            memory = sum(torch.cuda.get_device_properties(gpu).total_memory for gpu in usable)
+            placement.require_memory(placement.worker_bytes(settings, game), memory, "the GPU")
+    placement.require_memory(needed, placement.free_memory(), "this machine")
+    return game
+
+
+def _train(run: Run, settings: Simulation, game: Game[Any], shown: bool) -> dict[str, Any]:
+    """Train to the last round, going back to the checkpoint whenever a worker is lost."""
+    job = placement.Job(type(game), settings.model_dump(), run.inputs)
+    driver, losses = Driver(run, settings, game), 0
+    with (
+        progress_bar("round", settings.rounds, max(driver.round, 0), shown) as report,
+        crew.workplace(settings, job, placement.worker_bytes(settings, game)) as hire,
+    ):
+        while True:
+            started_at = driver.round
+            try:
+                with hire(max(driver.round, 0)) as workers, deferred_interrupt() as interrupt:
+                    driver.train(workers, report, interrupt)
+                break
+            except crew.WorkerLostError as error:
+                driver = Driver(run, settings, game)
+                losses = 1 if driver.round > started_at else losses + 1
+                if losses > _LOSSES_IN_A_ROW:
+                    raise EmcommError(f"workers keep dying ({error}); {_way_on(run)}") from None
+                _log.warning("%s; going on from round %d", error, max(driver.round, 0))
+    if driver.round < settings.rounds:
+        raise KeyboardInterrupt
+    return {"workers": workers.workers, "device": workers.device}
+
+
+def _way_on(run: Run) -> str:
+    checkpoint = checkpoints.latest(run.folder)
+    saved = f"saved at round {checkpoint.step}" if checkpoint else "stopped before the first checkpoint"
+    return f"{saved}. To go on: emcomm resume {shlex.quote(str(run.folder))}"
+
+
+def simulate(
+    *,
+    out: Location | None = None,
+    config: str | os.PathLike[str] | None = None,
+    set: Assignments = (),
+    progress: bool = True,
+    **settings: Any,
+) -> Result:
+    """Train populations and write a run folder.
+
+    Keyword arguments are settings, such as `population=50` or `game={"words": 8}`. They win over
+    `set` (`["game.words=8"]` or `{"game.words": 8}`), which wins over the file `config`, which
+    wins over the preset. Bad input raises `EmcommError`.
+    """
+    from_file = read_config(Path(config)) if config else {}
+    resolved, game_type = resolve(from_file, read_assignments(set), settings)
+    inputs = _read_inputs(resolved, game_type)
+    game = _build_game(resolved, game_type, inputs)
+    folder = Folder(out or fresh_location(resolved.game.name.rpartition(":")[2].lower()))
+    with folder.locked():
+        run = Run.create(folder, resolved.model_dump(mode="json"), inputs, _CLAIMED)
+        try:
+            return Result(run, resolved, game, _train(run, resolved, game, progress))
+        except KeyboardInterrupt:
+            raise Interrupted(_way_on(run)) from None
+        except Exception:
+            if not folder.has("metrics"):
+                run.discard(_CLAIMED)
+            raise
+
+
+def resume(
+    location: Location,
+    *,
+    rounds: int | None = None,
+    workers: int | None = None,
+    device: str | None = None,
+    address: str | None = None,
+    progress: bool = True,
+) -> Result:
+    """Finish a run, or extend it to `rounds`. Where it runs may change; the results do not.
+
+    A folder cannot choose the cluster: pass `address` again, or set `RAY_ADDRESS`.
+    """
+    with Run(location).folder.locked():
+        run = Run(location)
+        changes = {"rounds": rounds, "workers": workers, "device": device}
+        if address and run.settings.get("workers") == 0:
+            run.settings["workers"] = None
+        given = {name: value for name, value in changes.items() if value is not None}
+        settings, game_type = resolve(run.settings, given, {"address": address}, preset=False)
+        checkpoint = checkpoints.latest(run.folder)
+        saved = checkpoint.step if checkpoint else -1
+        if settings.rounds < saved or (settings.rounds == saved and saved != run.settings["rounds"]):
+            raise EmcommError(f"{run.folder} has reached round {saved}; rounds must be more than that")
+        game = _build_game(settings, game_type, run.inputs)
+        how: dict[str, Any] = {"resumed_from": max(saved, 0)}
+        if saved < settings.rounds:
+            run.amend(settings.model_dump(mode="json"))
+            try:
+                how |= _train(run, settings, game, progress)
+            except KeyboardInterrupt:
+                raise Interrupted(_way_on(run)) from None
+        return Result(run, settings, game, how)

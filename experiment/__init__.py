@@ -1,0 +1,1 @@
+"""What every task needs, once: settings, folders, tables, checkpoints, progress and errors."""

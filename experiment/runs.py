@@ -1,0 +1,124 @@
+"""A run folder: what was asked for, what it was given, and its tables."""
+
+import io
+import platform
+import time
+import zipfile
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.errors import EmcommError, suggestion
+from emcomm.experiment.folder import Folder, Location
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 1
+CONFIG = "config.json"
+_INPUTS = "config.inputs.npz"
+_PACKAGES = ("emcomm", "torch", "numba", "numpy", "pyarrow", "networkx", "ray")
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            found[package] = metadata.version(package)
+    return found
+
+
+def fresh_location(label: str) -> Path:
+    """A new folder under `runs`, named after the time."""
+    stem = f"{label}-{time.strftime('%Y%m%d-%H%M%S')}"
+    path, attempt = Path("runs", stem), 1
+    while True:
+        try:
+            path.mkdir(parents=True)
+        except FileExistsError:
+            attempt += 1
+            path = path.with_name(f"{stem}-{attempt}")
+        else:
+            return path
+
+
+class Run:
+    """Reads a run folder. It never unpickles, and never imports code that the folder names."""
+
+    def __init__(self, location: Location) -> None:
+        self.folder = Folder(location)
+        if not self.folder.has(CONFIG):
+            raise EmcommError(f"{self.folder} holds no run: it has no {CONFIG}")
+        match config := self.folder.read_json(CONFIG):
+            case {"format_version": int(version)} if version > FORMAT_VERSION:
+                raise EmcommError(f"{self.folder} has format {version}, which needs a newer emcomm")
+            case {"format_version": int(), "settings": dict(settings), "versions": dict()}:
+                self.config: dict[str, Any] = config
+                self.settings: dict[str, Any] = settings
+            case _:
+                raise EmcommError(f"{self.folder}/{CONFIG} is not the config of an emcomm run")
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self.folder)!r})"
+
+    @classmethod
+    def create(
+        cls, folder: Folder, settings: dict[str, Any], inputs: Arrays, claimed: Iterable[str]
+    ) -> "Run":
+        """Start a run that will write under the names `claimed`."""
+        if folder.has(CONFIG):
+            raise EmcommError(f"{folder} already holds a run; resume it, or choose another folder")
+        if taken := sorted(set(claimed) & set(folder.names())):
+            raise EmcommError(f"{folder} already holds {taken[0]!r}; choose another folder")
+        archive = io.BytesIO()
+        np.savez_compressed(archive, allow_pickle=False, **inputs)
+        folder.write(_INPUTS, archive.getvalue())
+        config = {"format_version": FORMAT_VERSION, "versions": versions(), "settings": settings}
+        folder.write_json(CONFIG, config)
+        return cls(folder.location)
+
+    def amend(self, settings: dict[str, Any]) -> None:
+        self.settings = self.config["settings"] = settings
+        self.folder.write_json(CONFIG, self.config)
+
+    def discard(self, claimed: Iterable[str]) -> None:
+        """Undo `create`, for a run that could not start."""
+        for name in (*claimed, CONFIG, _INPUTS):
+            self.folder.remove(name)
+
+    @cached_property
+    def inputs(self) -> Arrays:
+        """The data that the run was given, so that it does not depend on the user's files."""
+        try:
+            return dict(np.load(io.BytesIO(self.folder.read(_INPUTS)), allow_pickle=False))
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+            raise EmcommError(f"{self.folder}/{_INPUTS} is missing or damaged") from None
+
+    @property
+    def tables(self) -> list[str]:
+        folders = (name for name in self.folder.names() if "." not in name)
+        return [name for name in folders if any(".parquet" in f for f in self.folder.names(name))]
+
+    def arrow(self, name: str, columns: Sequence[str] | None = None, **equal: Any) -> Any:
+        """`table`, as a pyarrow Table."""
+        if not self.folder.has(name):
+            raise EmcommError(f"{self.folder} has no table {name!r}; {suggestion(name, self.tables)}")
+        filters = [(column, "==", value) for column, value in equal.items()] or None
+        filesystem, path = self.folder.filesystem, self.folder.path(name)
+        try:
+            return pq.read_table(path, columns=columns, filters=filters, filesystem=filesystem)
+        except (pa.ArrowException, OSError) as error:
+            cause = str(error).splitlines()[0]
+            raise EmcommError(f"cannot read the table {self.folder}/{name}: {cause}") from None
+
+    def table(self, name: str, columns: Sequence[str] | None = None, **equal: Any) -> "pd.DataFrame":
+        """A table, or the rows of it whose columns have the given values: `round=0`."""
+        return self.arrow(name, columns, **equal).to_pandas()

@@ -1,0 +1,142 @@
+"""Typed settings, merged from presets, files, `KEY=VALUE` assignments and arguments."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
+
+from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.user_files import read_text
+
+Tree = dict[str, Any]
+Assignments = Sequence[str] | Mapping[str, Any]
+MAX_FILE_BYTES = 1 << 20
+MAX_DEPTH = 16
+
+
+class Settings(BaseModel):
+    """A group of settings. Each field's docstring is its documentation."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+Model = TypeVar("Model", bound=Settings)
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses repeated keys, which YAML drops silently, and aliases, which can expand endlessly."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):  # type: ignore[no-untyped-call]
+            raise yaml.YAMLError("aliases (*name) are not supported")
+        return super().compose_node(parent, index)
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            raise yaml.YAMLError(f"a key is repeated after line {node.start_mark.line}")
+        return mapping
+
+
+def merge(*layers: Mapping[Any, Any], depth: int = 0) -> Tree:
+    """Later layers win. Dotted keys nest; case and hyphens in keys do not matter."""
+    if depth > MAX_DEPTH:
+        raise EmcommError(f"settings are nested more than {MAX_DEPTH} deep")
+    merged: Tree = {}
+    for layer in layers:
+        for dotted, given in layer.items():
+            key, _, rest = str(dotted).strip().lower().replace("-", "_").partition(".")
+            value = {rest: given} if rest else given
+            if isinstance(value, Mapping):
+                earlier = merged.get(key)
+                value = merge(earlier if isinstance(earlier, dict) else {}, value, depth=depth + 1)
+            merged[key] = value
+    return merged
+
+
+def read_file(path: Path) -> Tree:
+    """A TOML or YAML file (JSON is YAML too)."""
+    suffix = path.suffix.lower()
+    if suffix not in (".toml", ".yaml", ".yml", ".json"):
+        raise EmcommError(f"{path}: a settings file must end in .toml, .yaml, .yml or .json")
+    text = read_text(path, MAX_FILE_BYTES)
+    try:
+        tree = tomllib.loads(text) if suffix == ".toml" else yaml.load(text, _Loader)
+    except (ValueError, yaml.YAMLError, RecursionError) as error:
+        raise EmcommError(f"{path}: {' '.join(str(error).split())}") from None
+    if not isinstance(tree, dict | None):
+        raise EmcommError(f"{path}: expected settings of the form `name: value`")
+    return merge(tree or {})
+
+
+def read_assignments(assignments: Assignments) -> Tree:
+    """`KEY=VALUE` texts. A value stays text for its setting to convert, unless it is a list,
+    a mapping or `none`."""
+    if isinstance(assignments, Mapping):
+        return merge(assignments)
+    layers = []
+    for assignment in [assignments] if isinstance(assignments, str) else assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (key and equals):
+            raise EmcommError(f"expected KEY=VALUE, not {assignment!r}")
+        try:
+            value = yaml.load(text, _Loader) if text.startswith(("[", "{")) else text
+        except (yaml.YAMLError, RecursionError):
+            raise EmcommError(f"{key}: cannot read {text[:40]!r} as a list or mapping") from None
+        layers.append({key: None if text.lower() in ("none", "null") else value})
+    return merge(*layers)
+
+
+def fields(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    """Every setting under its dotted name."""
+    for name, field in model.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            yield from fields(field.annotation, f"{prefix}{name}.")
+        else:
+            yield prefix + name, field
+
+
+def flatten(settings: BaseModel) -> Tree:
+    """Every setting's JSON value under its dotted name."""
+    flat = {}
+    for name, value in settings.model_dump(mode="json").items():
+        if isinstance(group := getattr(settings, name), BaseModel):
+            flat |= {f"{name}.{inner}": value for inner, value in flatten(group).items()}
+        else:
+            flat[name] = value
+    return flat
+
+
+def _nearest(name: str, model: type[BaseModel]) -> str:
+    def likeness(valid: str) -> float:
+        spellings = (name, valid), (name.rpartition(".")[2], valid.rpartition(".")[2])
+        return sum(difflib.SequenceMatcher(None, *pair).ratio() for pair in spellings)
+
+    return max(dict(fields(model)), key=likeness)
+
+
+def validate(model: type[Model], tree: Tree) -> Model:
+    """Check settings, reporting the first fault in one line."""
+    try:
+        return model.model_validate(tree)
+    except ValidationError as error:
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    name = ".".join(str(part) for part in fault["loc"] if re.fullmatch(r"[a-z_\d]+", str(part)))
+    if fault["type"] == "extra_forbidden":
+        name, value = ".".join(map(str, fault["loc"])), fault["input"]
+        name += f".{next(iter(value))}" if isinstance(value, dict) and value else ""
+        raise EmcommError(f"unknown setting {name!r}; did you mean {_nearest(name, model)!r}?")
+    if fault["type"] == "value_error":
+        raise EmcommError(fault["msg"].removeprefix("Value error, "))
+    demand = fault["msg"].replace("Input should", "should", 1)
+    if fault["type"] == "model_type":
+        demand = "should be a group of settings"
+    raise EmcommError(f"{name} {demand}; got {str(fault['input'])[:60]!r}")

@@ -1,0 +1,1 @@
+"""Games, stacked agents and societies. Tensors in, tensors out: no files, no Ray."""

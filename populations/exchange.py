@@ -1,0 +1,43 @@
+"""Hands tensors to partners on other workers, and their gradients back."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, cast
+
+import torch
+from torch import Tensor
+
+
+class Post(Protocol):
+    """Connects the workers that share one population."""
+
+    rank: int
+    size: int
+
+    def swap(self, outgoing: Sequence[Tensor], incoming: Sequence[Tensor]) -> None:
+        """Send `outgoing[w]` to each worker `w`, and fill `incoming[w]` with what it sends."""
+
+
+def _all_to_all(post: Post, tensor: Tensor, sent: list[int], received: list[int]) -> Tensor:
+    arrived = torch.empty(sum(received), *tensor.shape[1:], dtype=tensor.dtype)
+    post.swap(tensor.cpu().contiguous().split(sent), arrived.split(received))
+    return arrived.to(tensor.device)
+
+
+class _Exchange(torch.autograd.Function):
+    # All workers build the same graph, so they reach these calls in the same order both ways.
+    @staticmethod
+    def forward(ctx: Any, tensor: Tensor, post: Post, sent: list[int], received: list[int]) -> Tensor:
+        ctx.route = post, sent, received
+        return _all_to_all(post, tensor.detach(), sent, received)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
+        post, sent, received = ctx.route
+        return _all_to_all(post, grad, received, sent), None, None, None
+
+
+def exchange(post: Post, sent: list[int], received: list[int], tensor: Tensor) -> Tensor:
+    """Send `sent[w]` rows to each worker `w` and return the rows received, differentiably."""
+    if tensor.shape[0] != sum(sent):
+        raise ValueError(f"send() needs a row for each of {sum(sent)} pairs, not {len(tensor)}")
+    return cast(Tensor, _Exchange.apply(tensor, post, sent, received))

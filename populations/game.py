@@ -1,0 +1,130 @@
+"""The contract between a game and the engine.
+
+Tensors hold many pairs at once, and many games for each pair: `[pairs, features, games]`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+
+import numpy.typing as npt
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.settings import Settings
+from emcomm.populations.draws import Draws
+from emcomm.populations.stack import Parameter, Weights
+
+Role = Literal["speaker", "listener"]
+ROLES: tuple[Role, Role] = ("speaker", "listener")
+
+
+class GameSettings(Settings):
+    name: str = "color"
+    """The game: a built-in one, or `module:Class`."""
+    batch: int = Field(100, ge=1, le=1_000_000)
+    """Games that a pair plays in a round."""
+
+
+class Turn(NamedTuple):
+    """One move: `role` picks one of `choices`. A game's last turn is the listener's guess."""
+
+    role: Role
+    choices: int
+
+
+class Deal(NamedTuple):
+    """What chance decides before anyone speaks."""
+
+    stimulus: Tensor
+    """`[pairs, games]`: the target, as an index into `Game.stimuli`."""
+    seen: Tensor
+    """`[pairs, features, games]`: the target as the speaker perceives it."""
+    candidates: Tensor | None = None
+    """`[pairs, choices, games]`: the stimuli that the listener chooses among, if not all."""
+    share: Tensor | None = None
+    """`[pairs, games]`: how much each game counts in an exam, if not equally."""
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """The speakers or the listeners of some pairs.
+
+    When a population is split, the two sides hold different pairs, and either may hold none.
+    Whatever passes from one to the other must go through `send`.
+    """
+
+    weights: Weights
+    deal: Deal
+    draws: Draws
+    send: Callable[[Tensor], Tensor]
+    """Hands a `[pairs, ...]` tensor to the partners. Gradients flow back through it."""
+    training: bool
+    """False in an exam, where messages must be discrete and choices greedy."""
+    watched: bool
+    """Whether the engine will read the message and the guess. Always true in an exam."""
+
+
+class Interaction(NamedTuple):
+    loss: Tensor | None = None
+    """A scalar: the sum over pairs, on both sides, of the mean over games."""
+    message: Tensor | None = None
+    """`[pairs, games]` or `[pairs, symbols, games]`: what was said, on the listeners' side."""
+    guess: Tensor | None = None
+    """`[pairs, games]`: the listener's last choice."""
+
+
+OwnSettings = TypeVar("OwnSettings", bound=GameSettings)
+
+
+class Game(ABC, Generic[OwnSettings]):
+    """The rules of a game and the networks that play it. It holds no agent's weights."""
+
+    settings_type: ClassVar[type[GameSettings]] = GameSettings
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"default": {}}
+    """Settings of the whole simulation, by name."""
+
+    stimuli: Sequence[str]
+    """A name for each thing that can be talked about."""
+    turns: Sequence[Turn]
+    networks: Mapping[Role, Mapping[str, Parameter]]
+
+    def __init__(self, settings: OwnSettings, inputs: Arrays, device: torch.device) -> None:
+        self.settings, self.device = settings, device
+
+    @classmethod
+    def read_inputs(cls, settings: OwnSettings, communities: int) -> Arrays:
+        """Read the user's files, once. The arrays are stored with the run and sent to workers."""
+        return {}
+
+    @abstractmethod
+    def deal(self, draws: Draws, games: int) -> Deal:
+        """Set up training games."""
+
+    def exam(self, draws: Draws) -> Iterable[Deal]:
+        """Set up the games that measure a pair."""
+        return [self.deal(draws, 500)]
+
+    @abstractmethod
+    def play(self, speaker: Side, listener: Side) -> Interaction:
+        """Speak, send, listen, guess, and say what to learn from it."""
+
+    @abstractmethod
+    def reward(self, deal: Deal, guess: Tensor) -> Tensor:
+        """`[pairs, games]`: what both partners earn."""
+
+    @abstractmethod
+    def describe(self, speaker: Weights) -> Tensor:
+        """`[agents, symbols, positions, stimuli]`: the logits of each speaker's word for each
+        stimulus, free of noise. A word of one symbol has one position."""
+
+    def interpret(self, listener: Weights) -> Tensor | None:
+        """`[agents, words]`: the stimulus that each word calls up, where it does so on its own."""
+        return None
+
+    def measure(self, words: npt.NDArray[Any]) -> dict[str, float]:
+        """Figures for the summary, given the commonest word for each stimulus."""
+        return {}

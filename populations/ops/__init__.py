@@ -1,0 +1,68 @@
+"""Operations that know no game: fused kernels for float32 on the CPU, plain torch elsewhere."""
+
+import functools
+import importlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
+
+import torch
+from torch import Tensor
+
+from emcomm.populations.ops import plain
+from emcomm.populations.ops.plain import Activation, AdamStep, Noise
+
+__all__ = [
+    "Activation",
+    "AdamStep",
+    "Noise",
+    "adam",
+    "argmax",
+    "linear",
+    "linear_sample",
+    "normal",
+    "plain_torch",
+    "sample",
+    "softmax",
+    "table_product",
+    "uniform",
+]
+
+_Operation = TypeVar("_Operation", bound=Callable[..., Any])
+_fusable = {torch.float32, torch.int64}
+
+
+@contextmanager
+def plain_torch() -> Iterator[None]:
+    """Run every operation as plain torch, to check the kernels or to take second derivatives."""
+    before = set(_fusable)
+    _fusable.clear()
+    try:
+        yield
+    finally:
+        _fusable.update(before)
+
+
+def _fused_where_possible(meaning: _Operation) -> _Operation:
+    @functools.cache
+    def fused() -> Any:
+        # Loading Numba takes a while, and neither a driver nor a GPU worker needs it.
+        return getattr(importlib.import_module(f"{__name__}.fused"), meaning.__name__)
+
+    @functools.wraps(meaning)
+    def operation(first: Tensor, *rest: Any, **options: Any) -> Any:
+        chosen = fused() if first.is_cpu and first.dtype in _fusable else meaning
+        return chosen(first, *rest, **options)
+
+    return cast(_Operation, operation)
+
+
+uniform = _fused_where_possible(plain.uniform)
+normal = _fused_where_possible(plain.normal)
+linear = _fused_where_possible(plain.linear)
+softmax = _fused_where_possible(plain.softmax)
+sample = _fused_where_possible(plain.sample)
+argmax = _fused_where_possible(plain.argmax)
+linear_sample = _fused_where_possible(plain.linear_sample)
+table_product = _fused_where_possible(plain.table_product)
+adam = _fused_where_possible(plain.adam)

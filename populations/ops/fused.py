@@ -1,0 +1,170 @@
+"""The CPU kernels as differentiable torch functions, with the signatures of `plain.py`.
+
+Kernels do not check bounds, so shapes and indices are checked here.
+"""
+
+from typing import Any, cast
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd import Function
+
+from emcomm.populations.ops import kernels
+from emcomm.populations.ops.panels import padded
+from emcomm.populations.ops.plain import Activation, AdamStep, Noise
+
+_NO_KEYS = np.empty(0, np.int64)
+
+
+def _array(tensor: Tensor) -> Any:
+    return tensor.contiguous().numpy(force=True)
+
+
+def _empty(*shape: int) -> Any:
+    return torch.empty(shape, dtype=torch.float32).numpy()  # torch aligns to a cache line
+
+
+def _require(fits: bool, operation: str, *tensors: Tensor) -> None:
+    if not fits:
+        shapes = " and ".join(str(list(tensor.shape)) for tensor in tensors)
+        raise ValueError(f"{operation} cannot take tensors of shape {shapes}")
+
+
+def _draw(keys: Tensor, stream: int, count: int, gaussian: bool) -> Tensor:
+    out = _empty(keys.shape[0], count)
+    kernels.draw(_array(keys), stream, gaussian, out)
+    return torch.from_numpy(out)
+
+
+def uniform(keys: Tensor, stream: int, count: int) -> Tensor:
+    return _draw(keys, stream, count, gaussian=False)
+
+
+def normal(keys: Tensor, stream: int, count: int) -> Tensor:
+    return _draw(keys, stream, count, gaussian=True)
+
+
+class _Linear(Function):
+    @staticmethod
+    def forward(ctx: Any, weight: Tensor, x: Tensor, activation: int) -> Tensor:
+        out = _empty(*weight.shape[:2], x.shape[2])
+        ctx.arguments = (_array(weight), _array(x), activation, out)
+        kernels.linear(*ctx.arguments)
+        result = torch.from_numpy(out)
+        ctx.save_for_backward(weight, x, result)
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor | None, None]:
+        weight, x, _ = ctx.saved_tensors  # raises if one was changed in place
+        wanted = ctx.needs_input_grad[1]
+        weight_grad = _empty(*weight.shape)
+        x_grad = _empty(weight.shape[0] if wanted else 0, *x.shape[1:])
+        kernels.linear_backward(*ctx.arguments, _array(grad), weight_grad, x_grad)
+        return torch.from_numpy(weight_grad), torch.from_numpy(x_grad) if wanted else None, None
+
+
+def linear(weight: Tensor, x: Tensor, activation: Activation | None = None) -> Tensor:
+    (pairs, _, columns), (shown, inputs, _) = weight.shape, x.shape
+    _require(columns == inputs + 1 and shown in (1, pairs), "linear", weight, x)
+    return cast(Tensor, _Linear.apply(weight, x, kernels.ACTIVATIONS[activation]))
+
+
+class _Softmax(Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, noise: Noise | None, logarithm: bool) -> Tensor:
+        keys, stream, deviation = (_array(noise[0]), *noise[1:]) if noise else (_NO_KEYS, 0, 0)
+        out = _empty(*x.shape)
+        kernels.softmax(_array(x), keys, stream, float(deviation), logarithm, out)
+        result = torch.from_numpy(out)
+        ctx.logarithm = logarithm
+        ctx.save_for_backward(result)
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        x_grad = _empty(*grad.shape)
+        kernels.softmax_backward(_array(ctx.saved_tensors[0]), _array(grad), ctx.logarithm, x_grad)
+        return torch.from_numpy(x_grad), None, None
+
+
+def softmax(x: Tensor, noise: Noise | None = None, logarithm: bool = False) -> Tensor:
+    pairs, features, _ = x.shape
+    _require(features > 0 and (noise is None or noise.keys.shape[0] == pairs), "softmax", x)
+    return cast(Tensor, _Softmax.apply(x, noise, logarithm))
+
+
+def sample(probabilities: Tensor, uniform: Tensor) -> Tensor:
+    _require(probabilities.shape[::2] == uniform.shape, "sample", probabilities, uniform)
+    choice = _empty(*uniform.shape)
+    kernels.sample(_array(probabilities), _array(uniform), choice)
+    return torch.from_numpy(choice).long()
+
+
+def argmax(x: Tensor) -> Tensor:
+    pairs, features, games = x.shape
+    _require(features > 0, "argmax", x)
+    choice = _empty(pairs, games)
+    kernels.argmax(_array(x), choice)
+    return torch.from_numpy(choice).long()
+
+
+class _LinearSample(Function):
+    @staticmethod
+    def forward(ctx: Any, weight: Tensor, x: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
+        pairs, games = uniform.shape
+        choice, log_prob, ctx.totals = _empty(3, pairs, games)
+        residual = torch.empty(pairs, weight.shape[1], padded(games), dtype=torch.float32)
+        kernels.linear_sample(
+            _array(weight), _array(x), _array(uniform), choice, log_prob, residual.numpy(), ctx.totals
+        )
+        ctx.save_for_backward(weight, x, residual)
+        ctx.set_materialize_grads(False)
+        return torch.from_numpy(choice).long(), torch.from_numpy(log_prob)
+
+    @staticmethod
+    def backward(ctx: Any, _: None, grad: Tensor) -> tuple[Tensor, Tensor, None]:
+        weight, x, residual = map(_array, ctx.saved_tensors)
+        weight_grad, x_grad = _empty(*weight.shape), _empty(*x.shape)
+        scale = -_array(grad) / ctx.totals
+        kernels.linear_sample_backward(weight, x, residual, scale, weight_grad, x_grad)
+        return torch.from_numpy(weight_grad), torch.from_numpy(x_grad), None
+
+
+def linear_sample(weight: Tensor, x: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
+    (pairs, choices, columns), games = weight.shape, x.shape[2]
+    fits = choices > 0 and x.shape[:2] == (pairs, columns - 1) and uniform.shape == (pairs, games)
+    _require(fits, "linear_sample", weight, x, uniform)
+    return cast(tuple[Tensor, Tensor], _LinearSample.apply(weight, x, uniform))
+
+
+class _TableProduct(Function):
+    @staticmethod
+    def forward(ctx: Any, table: Any, index: Any, values: Tensor) -> Tensor:
+        out = _empty(len(index), values.shape[2], index.shape[1])
+        kernels.table_product(table, index, _array(values), out)
+        ctx.rows, ctx.shape = (table, index), values.shape
+        return torch.from_numpy(out)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, None, Tensor]:
+        table, index = ctx.rows
+        values_grad = _empty(*ctx.shape)
+        kernels.table_product_backward(table, index, _array(grad), values_grad)
+        return None, None, torch.from_numpy(values_grad)
+
+
+def table_product(table: Tensor, index: Tensor, values: Tensor) -> Tensor:
+    fits = values.shape[:2] == (index.shape[0], table.shape[1])
+    _require(fits, "table_product", table, index, values)
+    rows = _array(index)
+    if rows.size and not 0 <= rows.min() <= rows.max() < table.shape[0]:
+        raise IndexError("table_product was given a row that its table lacks")
+    return cast(Tensor, _TableProduct.apply(_array(table), rows, values))
+
+
+def adam(weights: Tensor, means: Tensor, squares: Tensor, grads: Tensor, step: AdamStep) -> None:
+    state = weights.numpy(), means.numpy(), squares.numpy()
+    rows, order, step_sizes, square_scales = map(_array, step[:4])
+    kernels.adam(*state, _array(grads), rows, order, step_sizes, square_scales, step.constants)

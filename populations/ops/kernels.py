@@ -1,0 +1,270 @@
+"""The CPU kernels. Arrays are `[pairs, features, games]`, so that a vector holds several games.
+
+Each pair is computed alone: its result does not depend on what else is on the stack.
+`plain.py` says in torch what each kernel means.
+"""
+
+from typing import Any
+
+from emcomm.populations.ops import vector_math
+from emcomm.populations.ops.panels import copy_rows, multiply, panel, transpose
+from emcomm.populations.ops.simd import (
+    LANES,
+    floats,
+    fma,
+    helper,
+    kernel,
+    load,
+    sqrt,
+    store,
+    where,
+)
+from emcomm.populations.ops.vector_math import exp, log, maximum, tanh
+
+ACTIVATIONS = {None: 0, "relu": 1, "tanh": 2}
+_RELU, _TANH = ACTIVATIONS["relu"], ACTIVATIONS["tanh"]
+
+
+@kernel()
+def draw(keys: Any, stream: int, gaussian: bool, out: Any) -> None:
+    for pair in range(len(keys)):
+        for counter in range(0, out.shape[1], LANES):
+            if gaussian:
+                store(out, pair, counter, vector_math.normal(keys[pair], stream, counter))
+            else:
+                store(out, pair, counter, vector_math.uniform(keys[pair], stream, counter))
+
+
+@helper
+def _fill_row(matrix: Any, row: int, value: float) -> None:
+    for game in range(0, matrix.shape[1], LANES):
+        store(matrix, row, game, floats(value))
+
+
+@kernel()
+def linear(weight: Any, x: Any, activation: int, out: Any) -> None:
+    inputs, games = x.shape[1:]
+    packed = panel(inputs + 1, games)
+    _fill_row(packed, inputs, 1.0)
+    for pair in range(len(out)):
+        y = out[pair]
+        copy_rows(x[pair % len(x)], packed)
+        multiply(weight[pair], packed, y)
+        for row in range(len(y) if activation else 0):
+            for game in range(0, games, LANES):
+                value = load(y, row, game)
+                store(y, row, game, maximum(0.0, value) if activation == _RELU else tanh(value))
+
+
+@kernel()
+def linear_backward(
+    weight: Any, x: Any, activation: int, out: Any, grad: Any, weight_grad: Any, x_grad: Any
+) -> None:
+    inputs, games = x.shape[1:]
+    slope, flipped = panel(out.shape[1], games), panel(games, inputs + 1)
+    for game in range(games):
+        flipped[game, inputs] = 1.0
+    for pair in range(len(out)):
+        y, y_grad = out[pair], grad[pair]
+        for row in range(len(y)):
+            for game in range(0, games, LANES):
+                value = load(y_grad, row, game)
+                if activation == _RELU:
+                    value = where(floats(0.0) < load(y, row, game), value, 0.0)
+                elif activation == _TANH:
+                    value = value * (1.0 - load(y, row, game) * load(y, row, game))
+                store(slope, row, game, value)
+        if pair < len(x):
+            transpose(x[pair], flipped)
+        multiply(slope[:, :games], flipped, weight_grad[pair])
+        if len(x_grad):
+            multiply(weight[pair].T, slope, x_grad[pair])
+
+
+@helper
+def _exponentiate(logits: Any, game: int, out: Any) -> Any:
+    """Write `exp(logits - peak)` for one vector of games; return the peak and the sum."""
+    peak = load(logits, 0, game)
+    for row in range(1, len(logits)):
+        peak = maximum(peak, load(logits, row, game))
+    total = floats(0.0)
+    for row in range(len(logits)):
+        value = exp(load(logits, row, game) - peak)
+        store(out, row, game, value)
+        total = total + value
+    return peak, total
+
+
+@helper
+def _invert(weights: Any, game: int, threshold: Any) -> Any:
+    """How many of the running sums over all but the last row lie below the threshold."""
+    running, count = floats(0.0), floats(0.0)
+    for row in range(len(weights) - 1):
+        running = running + load(weights, row, game)
+        count = count + where(running < threshold, 1.0, 0.0)
+    return count
+
+
+@kernel()
+def softmax(x: Any, keys: Any, stream: int, noise: float, logarithm: bool, out: Any) -> None:
+    rows, games = x.shape[1:]
+    logits, weights = panel(rows, games), panel(rows, games)
+    for pair in range(len(x)):
+        source, y = x[pair], out[pair]
+        for row in range(rows):
+            for game in range(0, games, LANES):
+                value = load(source, row, game)
+                if noise:
+                    counter = row * games + game
+                    value = fma(vector_math.normal(keys[pair], stream, counter), noise, value)
+                store(logits, row, game, value)
+        for game in range(0, games, LANES):
+            peak, total = _exponentiate(logits, game, weights)
+            scale, log_total = 1.0 / total, log(total)
+            for row in range(rows):
+                if logarithm:
+                    store(y, row, game, load(logits, row, game) - peak - log_total)
+                else:
+                    store(y, row, game, load(weights, row, game) * scale)
+
+
+@kernel()
+def softmax_backward(out: Any, grad: Any, logarithm: bool, x_grad: Any) -> None:
+    for pair in range(len(out)):
+        y, y_grad, result = out[pair], grad[pair], x_grad[pair]
+        for game in range(0, y.shape[1], LANES):
+            total = floats(0.0)
+            for row in range(len(y)):
+                value = load(y_grad, row, game)
+                total = total + value if logarithm else fma(value, load(y, row, game), total)
+            for row in range(len(y)):
+                value, share = load(y_grad, row, game), load(y, row, game)
+                value = value - exp(share) * total if logarithm else (value - total) * share
+                store(result, row, game, value)
+
+
+@kernel()
+def sample(probabilities: Any, uniform: Any, choice: Any) -> None:
+    for pair in range(len(choice)):
+        for game in range(0, choice.shape[1], LANES):
+            store(choice, pair, game, _invert(probabilities[pair], game, load(uniform, pair, game)))
+
+
+@kernel()
+def argmax(x: Any, choice: Any) -> None:
+    for pair in range(len(x)):
+        values = x[pair]
+        for game in range(0, x.shape[2], LANES):
+            peak, best = load(values, 0, game), floats(0.0)
+            for row in range(1, len(values)):
+                value = load(values, row, game)
+                peak, best = maximum(peak, value), where(peak < value, row, best)
+            store(choice, pair, game, best)
+
+
+@kernel()
+def linear_sample(
+    weight: Any, x: Any, uniform: Any, choice: Any, log_prob: Any, residual: Any, totals: Any
+) -> None:
+    """`residual / -totals` is left as the gradient of `log_prob` with respect to the logits."""
+    inputs, games = x.shape[1:]
+    packed = panel(inputs + 1, games)
+    _fill_row(packed, inputs, 1.0)
+    for pair in range(len(x)):
+        logits = residual[pair]
+        copy_rows(x[pair], packed)
+        multiply(weight[pair], packed, logits[:, : (games + LANES - 1) // LANES * LANES])
+        for game in range(0, games, LANES):
+            _, total = _exponentiate(logits, game, logits)
+            store(totals, pair, game, total)
+            store(choice, pair, game, _invert(logits, game, load(uniform, pair, game) * total))
+            for lane in range(game, min(game + LANES, games)):
+                chosen = int(choice[pair, lane])
+                log_prob[pair, lane] = logits[chosen, lane]
+                logits[chosen, lane] -= totals[pair, lane]
+            store(log_prob, pair, game, log(load(log_prob, pair, game) / total))
+
+
+@kernel()
+def linear_sample_backward(
+    weight: Any, x: Any, residual: Any, scale: Any, weight_grad: Any, x_grad: Any
+) -> None:
+    # Scaling the narrow input instead of the wide residual saves a pass over the latter.
+    inputs, games = x.shape[1:]
+    scaled, flipped = panel(inputs + 1, games), panel(games, inputs + 1)
+    for pair in range(len(x)):
+        source, result = x[pair], x_grad[pair]
+        multiply(weight[pair].T, residual[pair], result)
+        for game in range(0, games, LANES):
+            factor = load(scale, pair, game)
+            store(scaled, inputs, game, factor)
+            for row in range(inputs):
+                store(scaled, row, game, load(source, row, game) * factor)
+                store(result, row, game, load(result, row, game) * factor)
+        transpose(scaled[:, :games], flipped)
+        multiply(residual[pair, :, :games], flipped, weight_grad[pair])
+
+
+@helper
+def _look_up(table: Any, index: Any, rows: Any) -> None:
+    for game in range(len(index)):
+        for column in range(0, table.shape[1], LANES):
+            store(rows, game, column, load(table, index[game], column))
+
+
+@kernel()
+def table_product(table: Any, index: Any, values: Any, out: Any) -> None:
+    inner, width = values.shape[1:]
+    games = index.shape[1]
+    rows, packed, flipped = panel(games, inner), panel(inner, width), panel(games, width)
+    for pair in range(len(out)):
+        _look_up(table, index[pair], rows)
+        copy_rows(values[pair], packed)
+        multiply(rows[:, :inner], packed, flipped[:, :width])
+        transpose(flipped[:, :width], out[pair])
+
+
+@kernel()
+def table_product_backward(table: Any, index: Any, grad: Any, values_grad: Any) -> None:
+    inner, width = values_grad.shape[1:]
+    games = index.shape[1]
+    rows, flipped = panel(games, inner), panel(games, width)
+    for pair in range(len(grad)):
+        _look_up(table, index[pair], rows)
+        transpose(grad[pair], flipped)
+        multiply(rows[:, :inner].T, flipped, values_grad[pair])
+
+
+@kernel()
+def adam(
+    weights: Any,
+    means: Any,
+    squares: Any,
+    grads: Any,
+    rows: Any,
+    order: Any,
+    step_sizes: Any,
+    square_scales: Any,
+    constants: tuple[float, float, float, float],
+) -> None:
+    mean_decay, square_decay, epsilon, clip = constants
+    first = 0
+    while first < len(order):
+        pair = order[first]
+        row, end = rows[pair], first + 1
+        while end < len(order) and rows[order[end]] == row:
+            end += 1
+        step_size, square_scale = floats(step_sizes[pair]), floats(square_scales[pair])
+        for column in range(0, weights.shape[1], LANES):
+            grad = load(grads, pair, column)
+            for other in range(first + 1, end):
+                grad = grad + load(grads, order[other], column)
+            grad = maximum(-clip, where(floats(clip) < grad, clip, grad))
+            mean = fma(load(means, row, column), mean_decay, grad * (1.0 - mean_decay))
+            square = load(squares, row, column) * square_decay
+            square = fma(grad * grad, 1.0 - square_decay, square)
+            step = mean * step_size / fma(sqrt(square), square_scale, epsilon)
+            store(means, row, column, mean)
+            store(squares, row, column, square)
+            store(weights, row, column, load(weights, row, column) - step)
+        first = end

@@ -1,0 +1,64 @@
+"""Small matrix products on panels: aligned scratch matrices whose rows are padded to whole vectors.
+
+BLAS reaches a third of this speed at an agent's sizes, where packing and edges dominate.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from emcomm.populations.ops.simd import LANES, helper, kernel, load, product_strip, store
+
+# A tile's sums must fit in registers: 32 with AVX-512, 16 with AVX2.
+_WIDEST = 4 if LANES == 16 else 3
+_ONE, _TWO = product_strip(8, 1), product_strip(5, 2)
+_THREE, _FOUR = product_strip(4, 3), product_strip(4, _WIDEST)
+
+
+def padded(columns: int) -> int:
+    """An odd number of vectors, so that the rows of a panel fall in different cache sets."""
+    return (-(-columns // LANES) | 1) * LANES
+
+
+_padded = helper(padded)
+
+
+@kernel("float32[:, ::1](intp, intp)")
+def panel(rows: int, columns: int) -> Any:
+    """Zeros, with room for `columns`."""
+    width = _padded(columns)
+    room = np.zeros(rows * width + LANES, np.float32)
+    start = (LANES - np.intp(room.ctypes.data) // 4 % LANES) % LANES
+    return room[start : start + rows * width].reshape(rows, width)
+
+
+@kernel("void(float32[:, :], float32[:, :], float32[:, :])")
+def multiply(left: Any, right: Any, out: Any) -> None:
+    """`out = left @ right`, for `left` with any strides and a panel `right`."""
+    column = 0
+    while column < out.shape[1]:
+        remaining = (out.shape[1] - column + LANES - 1) // LANES
+        vectors = 3 if remaining == _WIDEST + 1 and _WIDEST == 4 else min(remaining, _WIDEST)
+        if vectors == 1:
+            _ONE(left, right, out, column)
+        elif vectors == 2:
+            _TWO(left, right, out, column)
+        elif vectors == 3:
+            _THREE(left, right, out, column)
+        else:
+            _FOUR(left, right, out, column)
+        column += vectors * LANES
+
+
+@helper
+def copy_rows(source: Any, target: Any) -> None:
+    for row in range(source.shape[0]):
+        for column in range(0, source.shape[1], LANES):
+            store(target, row, column, load(source, row, column))
+
+
+@kernel("void(float32[:, :], float32[:, ::1])")
+def transpose(source: Any, target: Any) -> None:
+    for column in range(source.shape[1]):
+        for row in range(source.shape[0]):
+            target[column, row] = source[row, column]

@@ -1,0 +1,99 @@
+"""What each operation means, in plain torch. This is also the CUDA path.
+
+Activations are `[pairs, features, games]`. Nothing here waits for the device or has a shape that
+depends on data, so a round can be captured in a CUDA graph.
+"""
+
+import math
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor
+
+from emcomm.populations.ops.hashing import MANTISSA_BITS, random_bits
+
+Activation = Literal["relu", "tanh"]
+
+
+class Noise(NamedTuple):
+    """Gaussian noise of standard deviation `deviation`, drawn as `normal(keys, stream, ...)`."""
+
+    keys: Tensor
+    stream: int
+    deviation: float
+
+
+class AdamStep(NamedTuple):
+    """One optimiser step for the stack's `rows`, one per pair; pairs may share a row."""
+
+    rows: Tensor
+    order: Tensor  # sorts the pairs by row, and fixes the order in which gradients are summed
+    step_sizes: Tensor
+    square_scales: Tensor
+    constants: tuple[float, float, float, float]  # both decays, epsilon, the bound on a gradient
+
+
+def uniform(keys: Tensor, stream: int, count: int) -> Tensor:
+    """`[pairs, count]` numbers strictly between 0 and 1, a function of key, stream and position."""
+    low, high = (keys + stream).int()[:, None], ((keys >> 32) ^ stream).int()[:, None]
+    bits = random_bits(torch.arange(count, dtype=torch.int32, device=keys.device), low, high)
+    return torch.mul(bits + 0.5, 2.0**-MANTISSA_BITS)
+
+
+def normal(keys: Tensor, stream: int, count: int) -> Tensor:
+    """The standard normal quantiles of `uniform`."""
+    return torch.erfinv(2 * uniform(keys, stream, count) - 1) * math.sqrt(2)
+
+
+def linear(weight: Tensor, x: Tensor, activation: Activation | None = None) -> Tensor:
+    """A layer per pair. `weight` is `[pairs, outputs, inputs + 1]`, with the bias last.
+
+    An `x` of `[1, inputs, games]` is shown to every pair.
+    """
+    y = torch.baddbmm(weight[:, :, -1:], weight[:, :, :-1], x.expand(len(weight), -1, -1))
+    return y if activation is None else {"relu": torch.relu, "tanh": torch.tanh}[activation](y)
+
+
+def softmax(x: Tensor, noise: Noise | None = None, logarithm: bool = False) -> Tensor:
+    """The softmax over features, or its logarithm, after adding noise."""
+    if noise is not None:
+        draws = normal(noise.keys, noise.stream, x.shape[1] * x.shape[2])
+        x = x.add(draws.view(x.shape), alpha=noise.deviation)
+    return x.log_softmax(1) if logarithm else x.softmax(1)
+
+
+def sample(probabilities: Tensor, uniform: Tensor) -> Tensor:
+    """A feature's index per game, by inverting the cumulative distribution at `uniform`."""
+    return (probabilities.detach()[:, :-1].cumsum(1) < uniform[:, None]).sum(1)
+
+
+def argmax(x: Tensor) -> Tensor:
+    """The index of each game's largest feature; the first, on a tie."""
+    return x.argmax(1)
+
+
+def linear_sample(weight: Tensor, x: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
+    """Sample from the softmax of a layer: the choices and their log-probabilities."""
+    log_probabilities = softmax(linear(weight, x), logarithm=True)
+    choice = sample(log_probabilities.detach().exp(), uniform)
+    return choice, log_probabilities.gather(1, choice[:, None])[:, 0]
+
+
+def table_product(table: Tensor, index: Tensor, values: Tensor) -> Tensor:
+    """`out[p, k, g] = sum over c of table[index[p, g], c] * values[p, c, k]`, for a fixed table."""
+    return values.mT @ table.detach()[index].mT
+
+
+def adam(weights: Tensor, means: Tensor, squares: Tensor, grads: Tensor, step: AdamStep) -> None:
+    """Update `[agents, size]` weights and moments in place. A row's gradients are summed."""
+    mean_decay, square_decay, epsilon, clip = step.constants
+    first = torch.searchsorted(step.rows[step.order], step.rows)
+    summed = torch.zeros_like(grads).index_put_((first,), grads, accumulate=True)
+    grad = summed[first].clamp(-clip, clip)
+    mean = means[step.rows].lerp(grad, 1 - mean_decay)
+    square = squares[step.rows].lerp(grad * grad, 1 - square_decay)
+    change = mean * step.step_sizes[:, None] / (square.sqrt() * step.square_scales[:, None] + epsilon)
+    # Pairs that share a row write the same values to it.
+    weights.index_copy_(0, step.rows, weights[step.rows] - change)
+    means.index_copy_(0, step.rows, mean)
+    squares.index_copy_(0, step.rows, square)

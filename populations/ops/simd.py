@@ -1,0 +1,240 @@
+"""A SIMD vector type for Numba.
+
+Numba's auto-vectoriser leaves short loops mostly scalar, and a batch of games is a short loop.
+`Lanes` is one LLVM vector, which LLVM lowers to AVX-512, AVX2 or NEON as the host allows.
+"""
+
+import operator
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, codegen, config, types
+from numba.extending import intrinsic, models, overload, register_model
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_FEATURES = config.CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = codegen.get_host_cpu_features()
+LANES = 16 if "+avx512f" in _FEATURES else 8
+
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_FINGERPRINT = f"{zlib.crc32(_SOURCES):08x}"
+
+
+def kernel(signature: str | None = None) -> Callable[[Function], Function]:
+    """Compile a function once and keep it on disk."""
+
+    def compile_function(function: Function) -> Function:
+        # Numba notices edits to a kernel's own file only; the name makes it notice its helpers' too.
+        function.__qualname__ += f"_{_FINGERPRINT}"
+        compiler = numba.njit(signature, cache=True, nogil=True, error_model="numpy")
+        return cast(Function, compiler(function))
+
+    return compile_function
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that allocates nothing into each kernel that calls it."""
+    return cast(Function, numba.njit(forceinline=True, _nrt=False, error_model="numpy")(function))
+
+
+class Lanes(types.Type):
+    def __init__(self, element: Any, llvm_element: Any) -> None:
+        self.element = element
+        self.llvm = ir.VectorType(llvm_element, LANES)
+        super().__init__(name=f"Lanes({element})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, lanes.llvm)
+
+
+FLOATS = Lanes(types.float32, ir.FloatType())
+INTS = Lanes(types.int32, ir.IntType(32))
+MASK = Lanes(types.boolean, ir.IntType(1))
+_LANE_NUMBERS = ir.Constant(INTS.llvm, list(range(LANES)))
+_ALIGNMENT = ir.Constant(ir.IntType(32), 4)
+
+
+def _splat(builder: Any, scalar: Any) -> Any:
+    vector = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
+    first = builder.insert_element(vector, scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, vector, ir.Constant(INTS.llvm, None))
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _math(name: str) -> Callable[..., Any]:
+    return lambda builder, *values: _call(builder, f"llvm.{name}.v{LANES}f32", FLOATS.llvm, *values)
+
+
+def _lanewise(emit: Callable[..., Any], result: Lanes, *operands: tuple[Any, Lanes]) -> Any:
+    """Type and emit an operation on vectors. A scalar operand fills every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vectors = [
+            value
+            if isinstance(given, Lanes)
+            else _splat(builder, context.cast(builder, value, given, wanted.element))
+            for value, (given, wanted) in zip(values, operands, strict=True)
+        ]
+        return emit(builder, *vectors)
+
+    return result(*(given for given, _ in operands)), generate
+
+
+def _unary(emit: Callable[..., Any], operand: Lanes, result: Lanes) -> Any:
+    return intrinsic(lambda _, x: _lanewise(emit, result, (x, operand)))
+
+
+def _define(symbol: Any, lanes: Lanes, emit: Callable[..., Any], result: Lanes) -> None:
+    apply = intrinsic(lambda _, x, y: _lanewise(emit, result, (x, lanes), (y, lanes)))
+    overload(symbol, jit_options={"forceinline": True})(
+        lambda x, y: (lambda x, y: apply(x, y)) if lanes in (x, y) else None
+    )
+
+
+_Builder = ir.IRBuilder
+for _symbol, _lanes, _emit in [
+    (operator.add, FLOATS, _Builder.fadd),
+    (operator.sub, FLOATS, _Builder.fsub),
+    (operator.mul, FLOATS, _Builder.fmul),
+    (operator.truediv, FLOATS, _Builder.fdiv),
+    (operator.add, INTS, _Builder.add),
+    (operator.sub, INTS, _Builder.sub),
+    (operator.mul, INTS, _Builder.mul),
+    (operator.and_, INTS, _Builder.and_),
+    (operator.xor, INTS, _Builder.xor),
+    (operator.lshift, INTS, _Builder.shl),
+    (operator.rshift, INTS, _Builder.ashr),
+]:
+    _define(_symbol, _lanes, _emit, _lanes)
+_define(operator.lt, FLOATS, lambda builder, x, y: builder.fcmp_ordered("<", x, y), MASK)
+
+floats = _unary(lambda _, x: x, FLOATS, FLOATS)
+sqrt = _unary(_math("sqrt"), FLOATS, FLOATS)
+to_floats = _unary(lambda builder, x: builder.sitofp(x, FLOATS.llvm), INTS, FLOATS)
+bits_of = _unary(lambda builder, x: builder.bitcast(x, INTS.llvm), FLOATS, INTS)
+from_bits = _unary(lambda builder, x: builder.bitcast(x, FLOATS.llvm), INTS, FLOATS)
+counting_from = _unary(lambda builder, x: builder.add(x, _LANE_NUMBERS), INTS, INTS)
+fma: Any = intrinsic(
+    lambda _, x, y, z: _lanewise(_math("fmuladd"), FLOATS, (x, FLOATS), (y, FLOATS), (z, FLOATS))
+)
+where: Any = intrinsic(
+    lambda _, mask, x, y: _lanewise(_Builder.select, FLOATS, (mask, MASK), (x, FLOATS), (y, FLOATS))
+)
+
+
+class _Matrix:
+    """Emits reads and writes of a 2-D float32 array. Vectors need adjacent columns."""
+
+    def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
+        self.context, self.builder, self.kind = context, builder, kind
+        self.array = context.make_array(kind)(context, builder, value)
+        self.rows, self.columns = cgutils.unpack_tuple(builder, self.array.shape)
+
+    def element(self, row: Any, column: Any) -> Any:
+        index = [row, column]
+        return cgutils.get_item_pointer(self.context, self.builder, self.kind, self.array, index)
+
+    def vector(self, row: Any, column: Any) -> Any:
+        start = self.builder.gep(self.element(row, column.type(0)), [column])
+        return self.builder.bitcast(start, FLOATS.llvm.as_pointer())
+
+    def _by_room(self, column: Any, whole: Callable[[], Any], part: Callable[[Any], Any]) -> None:
+        builder = self.builder
+        room = builder.sub(self.columns, column)
+        with builder.if_else(builder.icmp_signed(">=", room, room.type(LANES))) as (fits, overhangs):
+            with fits:
+                whole()
+            with overhangs:
+                limit = _splat(builder, builder.trunc(room, ir.IntType(32)))
+                part(builder.icmp_signed("<", _LANE_NUMBERS, limit))
+
+    def load(self, row: Any, column: Any) -> Any:
+        builder, source = self.builder, self.vector(row, column)
+        result, zeros = cgutils.alloca_once(builder, FLOATS.llvm), FLOATS.llvm(None)
+        name = f"llvm.masked.load.v{LANES}f32.p0"
+        self._by_room(
+            column,
+            lambda: builder.store(builder.load(source, align=4), result),
+            lambda mask: builder.store(
+                _call(builder, name, FLOATS.llvm, source, _ALIGNMENT, mask, zeros), result
+            ),
+        )
+        return builder.load(result)
+
+    def store(self, row: Any, column: Any, value: Any) -> None:
+        builder, target = self.builder, self.vector(row, column)
+        name = f"llvm.masked.store.v{LANES}f32.p0"
+        self._by_room(
+            column,
+            lambda: builder.store(value, target, align=4),
+            lambda mask: _call(builder, name, ir.VoidType(), value, target, _ALIGNMENT, mask),
+        )
+
+
+def _load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """`matrix[row, column : column + LANES]`, with zeros past the row's end."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _Matrix(context, builder, matrix, values[0]).load(*values[1:])
+
+    return FLOATS(matrix, types.intp, types.intp), generate
+
+
+def _store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
+    """`matrix[row, column : column + LANES] = value`, stopping at the row's end."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        _Matrix(context, builder, matrix, values[0]).store(*values[1:])
+
+    return types.void(matrix, types.intp, types.intp, FLOATS), generate
+
+
+load: Any = intrinsic(_load)
+store: Any = intrinsic(_store)
+
+
+def product_strip(rows: int, vectors: int) -> Any:
+    """A function `(left, right, out, column)` that fills `vectors` vectors of each row of
+    `out = left @ right`, holding `rows` rows in registers at a time.
+
+    The rows of `right` must be padded to whole vectors.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        left, right, out = (_Matrix(context, builder, signature.args[i], values[i]) for i in range(3))
+        index = values[3].type
+        columns = [builder.add(values[3], index(v * LANES)) for v in range(vectors)]
+        last = builder.sub(out.rows, index(1))
+        with cgutils.for_range_slice(builder, index(0), out.rows, index(rows)) as (top, _):
+            # A tile that overhangs the last row computes that row again.
+            wanted = [builder.add(top, index(r)) for r in range(rows)]
+            tile = [builder.select(builder.icmp_signed("<", r, last), r, last) for r in wanted]
+            zeros = FLOATS.llvm(None)
+            sums = [[cgutils.alloca_once_value(builder, zeros) for _ in columns] for _ in tile]
+            with cgutils.for_range(builder, left.columns) as inner:
+                strip = [builder.load(right.vector(inner.index, c), align=4) for c in columns]
+                for row, totals in zip(tile, sums, strict=True):
+                    factor = _splat(builder, builder.load(left.element(row, inner.index)))
+                    for vector, total in zip(strip, totals, strict=True):
+                        added = _math("fmuladd")(builder, factor, vector, builder.load(total))
+                        builder.store(added, total)
+            for row, totals in zip(tile, sums, strict=True):
+                for column, total in zip(columns, totals, strict=True):
+                    out.store(row, column, builder.load(total))
+
+    return intrinsic(
+        lambda _, left, right, out, column: (types.void(left, right, out, types.intp), generate)
+    )

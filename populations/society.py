@@ -1,0 +1,178 @@
+"""Who talks to whom, how often, and for how long."""
+
+from typing import Annotated, Any, Literal, NamedTuple, Self
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field, model_validator
+from scipy import special
+
+from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.settings import Settings
+from emcomm.populations import keys, topologies
+from emcomm.populations.keys import Ints, Keys
+from emcomm.populations.turnover import Lifetimes, Lives
+
+Rate = Annotated[float, Field(ge=0, le=1)]
+_TOPOLOGY_OF = {
+    "edges": "edges",
+    "directed": "edges",
+    "communities": "communities",
+    "mixing": "communities",
+    "mixing_schedule": "communities",
+    "rewiring": "small-world",
+}
+
+
+class SocietySettings(Settings):
+    topology: Literal[
+        "complete", "ring", "lattice", "small-world", "scale-free", "communities", "edges"
+    ] = "complete"
+    """Who can talk to whom. Left out, it follows from the settings below that are given."""
+    degree: int = Field(4, ge=2, le=1000, multiple_of=2)
+    """Mean number of neighbours in a `small-world` or `scale-free` network."""
+    rewiring: Rate = 0.1
+    """Share of a `small-world` network's edges that lead anywhere."""
+    communities: int = Field(2, ge=1)
+    """How many equal groups the topology `communities` has."""
+    mixing: Rate = 0.05
+    """Chance that a speaker addresses another community; 0 isolates them."""
+    mixing_schedule: dict[Annotated[int, Field(ge=0)], Rate] = Field(default_factory=dict)
+    """The mixing rate from given rounds on, such as `{500: 0.2}`."""
+    edges: Path | None = None
+    """A network of your own: CSV (`source,target,weight`) or GraphML."""
+    directed: bool = False
+    """In a CSV of edges, the source speaks to the target and not the reverse."""
+    participation: float = Field(1.0, gt=0, le=1)
+    """Mean chance that an agent speaks in a round."""
+    talkativeness_spread: float = Field(0.0, ge=0, lt=1)
+    """How unequal that chance is: its variance over agents, as a share of the largest possible."""
+    learning_rate_spread: float = Field(0.0, ge=0, le=10)
+    """Standard deviation over agents of the learning rate's logarithm."""
+    lifespan: int | None = Field(None, ge=1, le=10**9)
+    """Mean lifetime in rounds. Left out, nobody dies."""
+    lifetimes: Lifetimes = "random"
+    """`random`: geometric. `fixed`: equal, with staggered ages. `generations`: everyone is
+    replaced at once, by children who first study their elders' speech."""
+    bottleneck: int = Field(100, ge=1, le=100_000)
+    """Utterances that a child of a new generation hears."""
+    lessons: int = Field(50, ge=0)
+    """Optimiser steps that a child takes on them, and then again listening to itself."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _imply_topology(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "topology" not in given:
+            implied = [kind for name, kind in _TOPOLOGY_OF.items() if given.get(name) is not None]
+            return {**given, "topology": implied[0]} if implied else given
+        return given
+
+    @model_validator(mode="after")
+    def _refuse_idle_settings(self) -> Self:
+        def is_changed(name: str) -> bool:
+            default = type(self).model_fields[name].get_default(call_default_factory=True)
+            return bool(getattr(self, name) != default)
+
+        needs = {
+            name: (f"topology={kind}", self.topology == kind) for name, kind in _TOPOLOGY_OF.items()
+        } | {
+            "degree": ("topology=small-world or scale-free", self.topology.startswith("s")),
+            "talkativeness_spread": ("participation below 1", self.participation < 1),
+            "lifetimes": ("lifespan", self.lifespan is not None),
+            "bottleneck": ("lifetimes=generations", self.lifetimes == "generations"),
+            "lessons": ("lifetimes=generations", self.lifetimes == "generations"),
+        }
+        for name, (need, is_met) in needs.items():
+            if is_changed(name) and not is_met:
+                raise ValueError(f"society.{name} needs society.{need}")
+        if self.topology == "edges" and self.edges is None:
+            raise ValueError("society.topology=edges needs a file in society.edges")
+        return self
+
+    @property
+    def groups(self) -> int:
+        return self.communities if self.topology == "communities" else 1
+
+    @property
+    def fewest_agents(self) -> int:
+        fewest = {"complete": 1, "communities": 2 * self.communities}
+        return fewest.get(self.topology, self.degree + 1 if self.topology.startswith("s") else 2)
+
+
+class Pairs(NamedTuple):
+    """Seats that meet in a round, and the key of each meeting."""
+
+    speaker: Ints
+    listener: Ints
+    keys: Keys
+
+    def where(self, chosen: Any) -> "Pairs":
+        return Pairs(self.speaker[chosen], self.listener[chosen], self.keys[chosen])
+
+
+class Society:
+    """The seats of some independent runs: seat `s` of the r-th run is number `r * size + s`.
+
+    A seat is a place in the network. When its agent dies, a newborn takes it.
+    """
+
+    def __init__(self, settings: SocietySettings, size: int, seeds: Ints, inputs: Arrays) -> None:
+        self.settings, self.size = settings, size
+        self.seats = np.arange(size * len(seeds))
+        self.keys = keys.fold(keys.from_seeds(seeds).repeat(size), self.seats % size)
+        self.community = np.tile(topologies.communities(size, settings.groups), len(seeds))
+        self.lives = Lives(self.keys, settings.lifespan, settings.lifetimes)
+        self.topology = self._build_topology(seeds, inputs)
+        self._meeting_keys = keys.fold(self.keys, "meeting")
+        self.talkativeness = np.full(len(self.seats), settings.participation)
+        self.learning_rates = np.ones(len(self.seats))
+        self._draw_traits(self.seats)
+
+    def _build_topology(self, seeds: Ints, inputs: Arrays) -> topologies.Topology:
+        settings, size = self.settings, self.size
+        if settings.topology == "complete":
+            return topologies.Complete(size)
+        if settings.topology == "communities":
+            schedule = {0: settings.mixing, **settings.mixing_schedule}
+            return topologies.Communities(size, settings.communities, schedule)
+        if settings.topology == "edges":
+            given = topologies.Edges(*(inputs[f"edges.{name}"] for name in topologies.Edges._fields))
+            return topologies.Network(size, [given] * len(seeds))
+        shape = (settings.topology, size, settings.degree, settings.rewiring)
+        return topologies.Network(size, [topologies.generate(*shape, int(seed)) for seed in seeds])
+
+    def _draw_traits(self, seats: Ints) -> None:
+        settings = self.settings
+        if spread := settings.talkativeness_spread:
+            weight, mean = 1 / spread - 1, settings.participation
+            quantile = keys.unit(keys.fold(self.lives.keys(seats), "talkativeness"))
+            self.talkativeness[seats] = special.betaincinv(weight * mean, weight * (1 - mean), quantile)
+        if spread := settings.learning_rate_spread:
+            quantile = keys.unit(keys.fold(self.lives.keys(seats), "learning rate"))
+            self.learning_rates[seats] = np.exp(spread * special.ndtri(quantile))
+
+    def agents(self, seats: Ints) -> Ints:
+        """The number of the agent in each seat, unique within its run."""
+        return self.lives.generation[seats] * self.size + seats % self.size
+
+    def replace(self, seats: Ints) -> None:
+        self.lives.replace(seats)
+        self._draw_traits(seats)
+
+    def skip_to(self, round: int) -> None:
+        """Seat the agents who are alive in that round."""
+        while len(seats := self.lives.dying(round)):
+            self.replace(seats)
+
+    def partners(self, round: int) -> Pairs:
+        """A listener for every seat."""
+        meetings = keys.fold(self._meeting_keys, round)
+        listeners = self.topology.pair(self.seats, keys.fold(meetings, "listener"), round)
+        return Pairs(self.seats, listeners, meetings)
+
+    def pairs(self, round: int) -> Pairs:
+        """The partners whose speaker takes part in this round."""
+        partners = self.partners(round)
+        if self.settings.participation == 1:
+            return partners
+        return partners.where(keys.unit(keys.fold(partners.keys, "speaks")) < self.talkativeness)

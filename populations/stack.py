@@ -1,0 +1,129 @@
+"""One role's networks and optimiser state, for many agents, on a leading agent axis."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.settings import Settings
+from emcomm.populations import ops
+from emcomm.populations.keys import Floats, Ints, Keys, stream
+
+Weights = Mapping[str, Tensor]
+_FLOATS_AT_ONCE = 1 << 22
+
+
+class OptimizerSettings(Settings):
+    learning_rate: float = Field(0.001, ge=0)
+    """Adam's step size."""
+    half_life: float | None = Field(None, gt=0)
+    """If set, an agent's step size is divided by 1 + (its steps so far / this)."""
+    beta1: float = Field(0.9, ge=0, lt=1)
+    """Decay of the mean gradient."""
+    beta2: float = Field(0.999, ge=0, lt=1)
+    """Decay of the mean squared gradient."""
+    epsilon: float = Field(1e-8, gt=0)
+    """Added to the denominator."""
+    bias_correction: bool = True
+    """Turn it off, with `beta1 = 0`, for RMSprop."""
+    clip: float | None = Field(None, gt=0)
+    """A bound on each element of a gradient."""
+
+
+class Parameter(NamedTuple):
+    """A tensor that each agent has its own copy of, and how a newborn's is drawn."""
+
+    shape: tuple[int, ...]
+    scale: float
+    distribution: Literal["uniform", "normal"] = "uniform"
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+def layer(inputs: int, outputs: int) -> Parameter:
+    """The weight of `ops.linear`, drawn as `torch.nn.Linear` draws its own."""
+    return Parameter((outputs, inputs + 1), inputs**-0.5)
+
+
+class Stack:
+    def __init__(
+        self,
+        name: str,
+        parameters: Mapping[str, Parameter],
+        rows: int,
+        optimizer: OptimizerSettings,
+        device: torch.device,
+    ) -> None:
+        self.name, self.parameters, self.optimizer, self.device = name, parameters, optimizer, device
+        self.weights, self.means, self.squares = (
+            {key: torch.zeros(rows, p.size, device=device) for key, p in parameters.items()}
+            for _ in range(3)
+        )
+        self.steps = np.zeros(rows, np.int64)
+        self._constants = (optimizer.beta1, optimizer.beta2, optimizer.epsilon, optimizer.clip or math.inf)
+
+    def renew(self, rows: Ints, keys: Keys) -> None:
+        """Put newborns in these rows."""
+        self.steps[rows] = 0
+        index, seeds = (torch.from_numpy(a.view(np.int64)).to(self.device) for a in (rows, keys))
+        for name, parameter in self.parameters.items():
+            purpose, size = stream(f"{self.name}.{name}"), parameter.size
+            at_once = max(1, _FLOATS_AT_ONCE // size)
+            for some, their_keys in zip(index.split(at_once), seeds.split(at_once), strict=True):
+                if parameter.distribution == "normal":
+                    values = ops.normal(their_keys, purpose, size)
+                else:
+                    values = ops.uniform(their_keys, purpose, size).mul_(2).sub_(1)
+                self.weights[name].index_copy_(0, some, values.mul_(parameter.scale))
+            self.means[name].index_fill_(0, index, 0)
+            self.squares[name].index_fill_(0, index, 0)
+
+    def take(self, rows: Tensor | slice, trained: bool = False) -> dict[str, Tensor]:
+        """The weights of some agents. A slice costs no copy."""
+        taken = {}
+        for name, stacked in self.weights.items():
+            some = stacked[rows] if isinstance(rows, slice) else stacked.index_select(0, rows)
+            shaped = some.view(some.shape[0], *self.parameters[name].shape)
+            taken[name] = shaped.requires_grad_(trained)
+        return taken
+
+    def count_step(self, rows: Ints, rates: Floats) -> tuple[Floats, Floats]:
+        """Count a step for each of these agents; return Adam's two factors for it."""
+        optimizer = self.optimizer
+        self.steps[rows] = steps = self.steps[rows] + 1
+        step_sizes = rates * optimizer.learning_rate
+        if optimizer.half_life:
+            step_sizes /= 1 + (steps - 1) / optimizer.half_life
+        if not optimizer.bias_correction:
+            return step_sizes, np.ones(len(rows))
+        return step_sizes / (1 - optimizer.beta1**steps), (1 - optimizer.beta2**steps) ** -0.5
+
+    def update(
+        self, grads: Sequence[Tensor], rows: Tensor, order: Tensor, factors: Tensor
+    ) -> None:
+        """Take the step that `count_step` counted, given each pair's gradients."""
+        step = ops.AdamStep(rows, order, factors[0], factors[1], self._constants)
+        for (name, weights), grad in zip(self.weights.items(), grads, strict=True):
+            ops.adam(weights, self.means[name], self.squares[name], grad.flatten(1), step)
+
+    def _tensors(self) -> dict[str, Tensor]:
+        kinds = {"weight": self.weights, "mean": self.means, "square": self.squares}
+        state = {f"{self.name}.steps": torch.from_numpy(self.steps)}
+        for kind, tensors in kinds.items():
+            for name, tensor in tensors.items():
+                state[f"{self.name}.{name}.{kind}"] = tensor.view(-1, *self.parameters[name].shape)
+        return state
+
+    def export(self, rows: slice) -> Arrays:
+        return {key: t[rows].to("cpu", copy=True).numpy() for key, t in self._tensors().items()}
+
+    def restore(self, rows: Ints, state: Arrays) -> None:
+        for key, tensor in self._tensors().items():
+            tensor[torch.from_numpy(rows)] = torch.tensor(state[key], device=tensor.device)

@@ -1,0 +1,129 @@
+"""Social networks. Each draws partners in time that grows with the seats, not with their square."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from emcomm.populations import keys
+from emcomm.populations.keys import Floats, Ints, Keys
+
+_RESOLUTION = 1 << 30
+
+
+class Edges(NamedTuple):
+    """Directed and weighted: `source` may speak to `target`."""
+
+    source: Ints
+    target: Ints
+    weight: Floats
+
+
+def communities(size: int, count: int) -> Ints:
+    """Each seat's community: consecutive blocks, as equal as possible."""
+    return np.arange(size) * count // size
+
+
+class Topology(ABC):
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    @abstractmethod
+    def neighbour(self, seats: Ints, draws: Keys, round: int) -> Ints:
+        """An independent draw of a partner for each seat."""
+
+    def pair(self, seats: Ints, draws: Keys, round: int) -> Ints:
+        """A listener for each of all the seats."""
+        return self.neighbour(seats, draws, round)
+
+    def locality(self) -> Ints:
+        """The first run's seats, in an order that keeps neighbours close."""
+        return np.arange(self.size)
+
+
+class Complete(Topology):
+    def neighbour(self, seats: Ints, draws: Keys, round: int) -> Ints:
+        place = seats % self.size
+        return seats - place + (place + 1 + keys.below(draws, self.size - 1)) % self.size
+
+    def pair(self, seats: Ints, draws: Keys, round: int) -> Ints:
+        """One random cycle per run: everyone speaks once and listens once, never to itself."""
+        cycle = draws.reshape(-1, self.size).argsort(1) + seats[:: self.size, None]
+        listeners = np.empty_like(seats)
+        listeners[cycle[:, :-1]], listeners[cycle[:, -1]] = cycle[:, 1:], cycle[:, 0]
+        return listeners
+
+
+class Communities(Topology):
+    def __init__(self, size: int, count: int, mixing: Mapping[int, float]) -> None:
+        super().__init__(size)
+        community = communities(size, count)
+        self._first = np.searchsorted(community, community)
+        self._members = np.bincount(community)[community]
+        self._mixing = mixing if count > 1 else {0: 0.0}
+
+    def neighbour(self, seats: Ints, draws: Keys, round: int) -> Ints:
+        mixing = self._mixing[max(start for start in self._mixing if start <= round)]
+        place = seats % self.size
+        first, members = self._first[place], self._members[place]
+        inside = first + (place - first + 1 + keys.below(draws, members - 1)) % members
+        outside = (first + members + keys.below(draws, self.size - members)) % self.size
+        mixes = keys.unit(keys.fold(draws, "mixes")) < mixing
+        return seats - place + np.where(mixes, outside, inside)
+
+
+class Network(Topology):
+    """A graph per run, in which a speaker draws a neighbour in proportion to the edge's weight."""
+
+    def __init__(self, size: int, graphs: Sequence[Edges]) -> None:
+        super().__init__(size)
+        self.graphs = graphs
+        bounds, targets = [], []
+        for run, graph in enumerate(graphs):
+            order = np.lexsort((graph.target, graph.source))
+            source, target, weight = (column[order] for column in graph)
+            # Shares sum to 1 for each source, so seat s owns the stretch from s to s + 1.
+            running = np.cumsum(weight / np.bincount(source, weight)[source])
+            is_last = np.append(source[1:] != source[:-1], True)
+            running = np.where(is_last, source + 1, running.clip(source, source + 1))
+            bounds.append((running * _RESOLUTION).astype(np.int64) + run * size * _RESOLUTION)
+            targets.append(target + run * size)
+        self._bounds, self._targets = np.concatenate(bounds), np.concatenate(targets)
+
+    def neighbour(self, seats: Ints, draws: Keys, round: int) -> Ints:
+        points = seats * _RESOLUTION + keys.below(draws, _RESOLUTION)
+        chosen: Ints = self._targets[np.searchsorted(self._bounds, points, side="right")]
+        return chosen
+
+    def locality(self) -> Ints:
+        from scipy.sparse import csgraph, csr_array
+
+        source, target, weight = self.graphs[0]
+        adjacency = csr_array((weight, (source, target)), shape=(self.size, self.size))
+        orders = [np.arange(self.size), csgraph.reverse_cuthill_mckee(adjacency).astype(np.int64)]
+
+        def cut(order: Ints) -> float:
+            half = order.argsort() * 2 // self.size
+            return float(weight[half[source] != half[target]].sum())
+
+        return min(orders, key=cut)
+
+
+def generate(kind: str, size: int, degree: int, rewiring: float, seed: int) -> Edges:
+    import networkx as nx
+
+    if kind == "ring":
+        graph = nx.cycle_graph(size)
+    elif kind == "lattice":
+        # As square as the size allows; the last row may be short.
+        columns = math.ceil(math.sqrt(size))
+        grid = nx.grid_2d_graph(math.ceil(size / columns), columns)
+        graph = nx.convert_node_labels_to_integers(grid, ordering="sorted").subgraph(range(size))
+    elif kind == "small-world":
+        graph = nx.connected_watts_strogatz_graph(size, degree, rewiring, tries=1000, seed=seed)
+    else:
+        graph = nx.barabasi_albert_graph(size, degree // 2, seed=seed)
+    ends = np.array(graph.edges, np.int64)
+    return Edges(ends.T.ravel(), ends.T[::-1].ravel(), np.ones(2 * len(ends)))

@@ -1,0 +1,1 @@
+"""A package per task, with its data readers and its measures."""

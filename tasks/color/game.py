@@ -1,0 +1,171 @@
+"""The color game: a speaker names a chip, and a listener guesses which it was."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.errors import EmcommError
+from emcomm.populations import channels, ops
+from emcomm.populations.draws import Draws
+from emcomm.populations.game import Deal, Game, Interaction, Side, Turn
+from emcomm.populations.stack import Parameter, Weights, layer
+from emcomm.tasks.color import chips, measures
+from emcomm.tasks.color.priors import UNIFORM, read_prior
+from emcomm.tasks.color.settings import PRESETS, ColorSettings
+
+CHIPS = len(chips.CELLS)
+_SPREAD = 30.0
+
+
+class ColorGame(Game[ColorSettings]):
+    settings_type = ColorSettings
+    presets = PRESETS
+    stimuli = chips.CELLS
+
+    @classmethod
+    def read_inputs(cls, settings: ColorSettings, communities: int) -> Arrays:
+        if len(settings.prior) not in (0, 1, communities):
+            count = len(settings.prior)
+            raise EmcommError(f"game.prior lists {count} files for {communities} communities")
+        priors = [UNIFORM if str(path) == "uniform" else read_prior(path) for path in settings.prior]
+        return {"lab": chips.cielab(), "prior": np.stack(priors or [UNIFORM])}
+
+    def __init__(self, settings: ColorSettings, inputs: Arrays, device: torch.device) -> None:
+        super().__init__(settings, inputs, device)
+        words, hidden = settings.words, settings.hidden
+        self.turns = Turn("speaker", words), Turn("listener", CHIPS)
+        hearing = Parameter((hidden, words), 1.0, "normal") if settings.embedding else layer(words, hidden)
+        self.networks = {
+            "speaker": {"hidden": layer(3, hidden), "output": layer(hidden, words)},
+            "listener": {"hidden": hearing, "output": layer(hidden, CHIPS)},
+        }
+
+        def tensor(array: npt.ArrayLike) -> Tensor:
+            return torch.tensor(np.ascontiguousarray(array), dtype=torch.float32, device=device)
+
+        self._similarities = similarities = chips.similarities(inputs["lab"])
+        if settings.objective == "smoothed":
+            similarities = similarities / similarities.sum(1, keepdims=True)
+        cumulative = inputs["prior"].cumsum(1)
+        self._credit = tensor(similarities)
+        self._prior, self._cumulative = tensor(inputs["prior"]), tensor(cumulative / cumulative[:, -1:])
+        self._lab, self._centre = tensor(inputs["lab"].T), tensor(inputs["lab"].mean(0)[:, None])
+        self._each_word = torch.eye(words, device=device)[None]
+
+    def _color(self, chip: Tensor) -> Tensor:
+        pairs, games = chip.shape
+        return self._lab.expand(pairs, -1, -1).gather(2, chip[:, None].expand(pairs, 3, games))
+
+    def deal(self, draws: Draws, games: int) -> Deal:
+        chip = draws.weighted("chip", self._cumulative, games)
+        noise = draws.normal("perception", 3, games)
+        return Deal(chip, self._color(chip).add_(noise, alpha=self.settings.perception_noise))
+
+    def exam(self, draws: Draws) -> Iterable[Deal]:
+        """Every chip once, without noise, counted by the speaker's needs."""
+        chip = torch.arange(CHIPS, device=self.device).expand(draws.pairs, -1)
+        share = self._prior[draws.community % len(self._prior)]
+        return [Deal(chip, self._lab.expand(draws.pairs, -1, -1), share=share)]
+
+    def _target(self, deal: Deal) -> Tensor:
+        return deal.seen if self.settings.target == "percept" else self._color(deal.stimulus)
+
+    def reward(self, deal: Deal, guess: Tensor) -> Tensor:
+        error = self._color(guess).sub_(self._target(deal))
+        return error.mul_(error).sum(1).mul_(-chips.SHARPNESS).exp_()
+
+    def _speak(self, speaker: Weights, seen: Tensor) -> Tensor:
+        if self.settings.standardise:
+            seen = (seen - self._centre) / _SPREAD
+        hidden = ops.linear(speaker["hidden"], seen, self.settings.activation)
+        return ops.linear(speaker["output"], hidden)
+
+    def _hear(self, listener: Weights, message: Tensor) -> Tensor:
+        weight = pad(listener["hidden"], (0, 1)) if self.settings.embedding else listener["hidden"]
+        return ops.linear(weight, message, self.settings.activation)
+
+    def _listen(self, listener: Weights, message: Tensor) -> Tensor:
+        return ops.linear(listener["output"], self._hear(listener, message))
+
+    def describe(self, speaker: Weights) -> Tensor:
+        return self._speak(speaker, self._lab[None])[:, :, None]
+
+    def interpret(self, listener: Weights) -> Tensor:
+        return ops.argmax(self._listen(listener, self._each_word))
+
+    def play(self, speaker: Side, listener: Side) -> Interaction:
+        settings = self.settings
+        logits = self._speak(speaker.weights, speaker.deal.seen)  # [pairs, words, games]
+        if not speaker.training:
+            word = speaker.send(ops.argmax(logits))
+            return Interaction(None, word, self.interpret(listener.weights).gather(1, word))
+
+        utterance = channels.utter(logits, speaker.draws, settings)
+        heard = speaker.send(utterance.message)
+        is_labelled_word = settings.channel == "symbolic" and settings.objective != "reward"
+        if settings.signal == "exact" or is_labelled_word:
+            loss, word, guess = self._answer_each_word(listener, heard)
+        else:
+            loss, word, guess = self._answer_each_game(listener, heard)
+        if utterance.log_prob is not None and guess is not None:
+            reward = listener.send(self.reward(listener.deal, guess))
+            speaker_loss = channels.reinforce(utterance.log_prob, reward, settings.baseline)
+            loss = loss + settings.speaker_weight * speaker_loss
+        if settings.information_penalty:
+            loss = loss + settings.information_penalty * channels.information(logits)
+        return Interaction(loss, word, guess)
+
+    def _credits(self, deal: Deal) -> tuple[Tensor, Tensor]:
+        """A table of the credit for guessing each chip, and each game's row in it."""
+        if self.settings.target == "chip":
+            return self._credit, deal.stimulus
+        seen = deal.seen.mT.flatten(0, 1)
+        exponent = (seen[:, :, None] - self._lab).square().sum(1) * -chips.SHARPNESS
+        table = exponent.softmax(1) if self.settings.objective == "smoothed" else exponent.exp()
+        return table, torch.arange(len(seen), device=self.device).view(deal.stimulus.shape)
+
+    def _answer_each_game(self, listener: Side, heard: Tensor) -> tuple[Tensor, Tensor | None, Tensor]:
+        """The listener's loss, the word and the guess, from the message as it arrived."""
+        deal, games = listener.deal, heard.shape[2]
+        word = ops.argmax(heard) if listener.watched else None
+        if self.settings.objective == "reward":
+            hidden, uniform = self._hear(listener.weights, heard), listener.draws.uniform("guess", games)
+            guess, log_prob = ops.linear_sample(listener.weights["output"], hidden, uniform)
+            reward = self.reward(deal, guess)
+            return channels.reinforce(log_prob, reward, self.settings.baseline), word, guess
+        log_belief = ops.softmax(self._listen(listener.weights, heard), logarithm=True)
+        if self.settings.objective == "label":
+            worth = log_belief.gather(1, deal.stimulus[:, None])
+        else:
+            table, rows = self._credits(deal)
+            worth = table[rows].mT * log_belief
+        return worth.sum() / -games, word, ops.argmax(log_belief)
+
+    def _answer_each_word(
+        self, listener: Side, heard: Tensor
+    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        """The same, from the listener's belief about every word, weighted by its share."""
+        deal, objective, (_, words, games) = listener.deal, self.settings.objective, heard.shape
+        logits = self._listen(listener.weights, self._each_word)  # [pairs, chips, words]
+        belief = ops.softmax(logits, logarithm=objective != "reward")
+        if objective == "label":
+            worth = belief.gather(1, deal.stimulus[:, :, None].expand(-1, -1, words)).mT
+        else:
+            worth = ops.table_product(*self._credits(deal), belief)
+        loss = (heard * worth).sum() / -games
+        if self.settings.signal == "exact" and not listener.watched:
+            return loss, None, None
+        word = ops.sample(heard, listener.draws.uniform("word heard", games))
+        return loss, word, ops.argmax(logits).gather(1, word)
+
+    def measure(self, words: npt.NDArray[Any]) -> dict[str, float]:
+        return {
+            "kl_loss": measures.kl_loss(words, self._similarities),
+            "wellformedness": measures.wellformedness(words, self._similarities),
+        }

@@ -1,0 +1,33 @@
+"""Measures of a color map: one word for each chip. Information is in bits."""
+
+import numpy as np
+
+from emcomm.populations.keys import Floats
+from emcomm.populations.lexicons import Words
+
+
+def _support(words: Words, similarities: Floats) -> tuple[Floats, Words]:
+    """`[chips, terms]`: each chip's summed similarity to each category; and each chip's term."""
+    terms, term = np.unique(words, return_inverse=True)
+    return similarities @ np.eye(len(terms))[term], term
+
+
+def kl_loss(words: Words, similarities: Floats, within_category: bool = False) -> float:
+    """Communication cost after Regier, Kemp and Kay (2015).
+
+    The listener's belief is normalised over all chips, as in Paper I and the thesis, or
+    `within_category`, as in Paper II.
+    """
+    support, term = _support(words, similarities)
+    own = support[np.arange(len(term)), term]
+    totals = np.bincount(term, own) if within_category else support.sum(0)
+    return float(-np.log2(own / totals[term]).mean())
+
+
+def wellformedness(words: Words, similarities: Floats) -> float:
+    """After Regier, Kay and Khetarpal (2007), over unordered pairs of chips."""
+    support, term = _support(words, similarities)
+    chips = len(term)
+    inside = support[np.arange(chips), term].sum()
+    apart = chips**2 - np.square(np.bincount(term)).sum()
+    return float((inside - chips + apart - (similarities.sum() - inside)) / 2)

@@ -1,0 +1,44 @@
+"""Need priors: how often each chip has to be named."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.user_files import Row, read_rows
+from emcomm.populations.keys import Floats
+from emcomm.tasks.color.chips import CELLS
+
+UNIFORM = np.full(len(CELLS), 1 / len(CELLS))
+CELL_PATTERN = r"(?i)([a-j]) ?0*(\d{1,2})"
+_INDEX = {cell: index for index, cell in enumerate(CELLS)}
+
+
+def chip_of(row: Row, column: str) -> int:
+    """The index of the chip that a row names by its grid cell."""
+    text = row.cells[column]
+    match = re.fullmatch(CELL_PATTERN, text)
+    if not match or (cell := match[1].upper() + match[2]) not in _INDEX:
+        raise row.fault(f"{text[:40]!r} is not a cell of the Munsell grid, such as F17")
+    return _INDEX[cell]
+
+
+def read_prior(path: Path) -> Floats:
+    """A CSV of `cell,p`, with one row for each chip. The weights are scaled to sum to 1."""
+    weights, line = np.full(len(CELLS), np.nan), 1
+    columns = {"cell": ["chip", "stimulus"], "p": ["probability", "prior", "weight"]}
+    for row in read_rows(path, columns, first_cell=CELL_PATTERN):
+        chip, weight, line = chip_of(row, "cell"), row.number("p"), row.line
+        if weight < 0:
+            raise row.fault(f"the weight of {CELLS[chip]} is negative")
+        if not np.isnan(weights[chip]):
+            raise row.fault(f"{CELLS[chip]} is listed twice")
+        weights[chip] = weight
+    if missing := [CELLS[chip] for chip in np.flatnonzero(np.isnan(weights))]:
+        some = ", ".join(missing[:5]) + (", ..." if len(missing) > 5 else "")
+        raise EmcommError(f"{path}, line {line}: ends without {len(missing)} of the chips: {some}")
+    if not weights.any():
+        raise EmcommError(f"{path}: every weight is zero")
+    weights /= weights.max()
+    return np.asarray(weights / weights.sum())

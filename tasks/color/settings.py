@@ -1,0 +1,61 @@
+"""The color game's settings and presets."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from emcomm.populations.channels import ChannelSettings
+from emcomm.populations.game import GameSettings
+
+Files = Annotated[
+    list[Path], BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given or [])
+]
+
+
+class ColorSettings(ChannelSettings, GameSettings):
+    words: int = Field(16, ge=1, le=4096)
+    """The vocabulary. Agents may use fewer; 1 mutes the channel."""
+    perception_noise: float = Field(10.0, ge=0)
+    """Standard deviation of the Gaussian noise on each CIELAB axis that the speaker sees."""
+    prior: Files = Field(default_factory=list)
+    """A CSV of `cell,p`: how often each chip comes up. A list gives each community its own;
+    `uniform` stands for equal needs."""
+    target: Literal["chip", "percept"] = "chip"
+    """What a guess should be similar to: the chip, or the noisy color that the speaker saw."""
+    objective: Literal["reward", "label", "smoothed"] = "smoothed"
+    """What the listener learns from: the `reward` alone, the true chip as a `label`, or a label
+    `smoothed` over chips by their similarity to the target."""
+    speaker_weight: float = Field(1.0, ge=0)
+    """Factor on the speaker's REINFORCE loss, on a sampled symbolic channel."""
+    information_penalty: float = Field(0.0, ge=0)
+    """Weight of I(stimulus; word) in the speaker's loss."""
+    hidden: int = Field(20, ge=1, le=4096)
+    """Units in the hidden layer of each network."""
+    activation: Literal["relu", "tanh"] = "tanh"
+    """Of the hidden layers."""
+    embedding: bool = False
+    """Make the listener's first layer an embedding: standard normal at birth, with no bias."""
+    standardise: bool = True
+    """Centre CIELAB and divide it by 30 before the speaker sees it."""
+
+
+_THESIS = {"signal": "sampled", "target": "percept", "standardise": False}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {"rounds": 2000, "optimizer": {"learning_rate": 0.01}},
+    "paper1": {
+        "population": 1,
+        "rounds": 20_000,
+        "game": _THESIS
+        | {"channel": "noisy", "channel_noise": 0.125, "objective": "reward"}
+        | {"words": 50, "perception_noise": 40, "activation": "relu"},
+    },
+    "paper2": {
+        "population": 1,
+        "rounds": 10_000,
+        "game": _THESIS
+        | {"channel": "symbolic", "objective": "label", "speaker_weight": 100}
+        | {"words": 11, "perception_noise": 0, "embedding": True},
+    },
+}
