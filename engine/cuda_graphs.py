@@ -33,7 +33,9 @@ class GraphedTables:
                 shard.learn(hands)
         except RuntimeError as error:
             cause = str(error).splitlines()[0]
-            raise EmcommError(f"cannot capture this game ({cause}); set cuda_graphs=false") from None
+            raise EmcommError(
+                f"cannot capture this game ({cause}); set cuda_graphs=false"
+            ) from None
         return graph, slots, padding
 
     def learn(self, hands: Sequence[Hand]) -> None:

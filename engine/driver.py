@@ -48,7 +48,9 @@ class Driver:
         for piece in self._checkpoint.read(self._folder) if self._checkpoint else ():
             first, last = piece["seats"][[0, -1]] // self._settings.population
             shares = enumerate(crew.assignments)
-            holders = [w for w, share in shares if share.runs[0] <= last and first <= share.runs[-1]]
+            holders = [
+                w for w, share in shares if share.runs[0] <= last and first <= share.runs[-1]
+            ]
             crew.call("restore", piece, only=holders)()
         self._writer.rewind(records.STREAMED, self.round)
         write_table(self._folder, "runs/runs.parquet", self._records.runs())
@@ -63,7 +65,9 @@ class Driver:
 
     def _diverged(self, round: int) -> EmcommError:
         self._flush()
-        kept = f"the checkpoint of round {self.saved_round} is kept" if self.saved_round >= 0 else ""
+        kept = (
+            f"the checkpoint of round {self.saved_round} is kept" if self.saved_round >= 0 else ""
+        )
         return EmcommError(
             f"the loss or the weights stopped being finite by round {round}; "
             f"{kept or 'no checkpoint was due yet'}. Try a lower optimizer.learning_rate"
@@ -103,7 +107,8 @@ class Driver:
             tables = self._records.tables(round, seen, self._games, self._seconds)
             self._writer.append(round, tables)
             reward, terms, agreement = (
-                tables["metrics"][name].to_numpy().mean() for name in ("reward", "terms", "agreement")
+                tables["metrics"][name].to_numpy().mean()
+                for name in ("reward", "terms", "agreement")
             )
             self._status = f"reward {reward:.3f}  terms {terms:.1f}  agreement {agreement:.0%}"
         if self._writer.is_due:

@@ -70,7 +70,9 @@ def read_edges(path: Path, population: int, directed: bool) -> Edges:
                 hint = "" if one_way else "; for one-way edges set society.directed=true"
                 raise row.fault(f"the edge {source}-{target} already has another weight{hint}")
         last_line = max(last_line, row.line)
-    kept = np.array(sorted((*ends, weight) for ends, weight in weights.items() if weight)).reshape(-1, 3)
+    kept = np.array(sorted((*ends, weight) for ends, weight in weights.items() if weight)).reshape(
+        -1, 3
+    )
     source_of, target_of = kept[:, :2].T.astype(np.int64)
     if len(isolated := np.setdiff1d(np.arange(population), source_of)):
         raise EmcommError(

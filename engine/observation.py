@@ -48,7 +48,9 @@ def symbols(shard: Shard) -> Tensor:
     return torch.cat(parts)
 
 
-def watch(shard: Shard, pairs: Pairs, deal: Deal, interaction: Interaction, round: int) -> Observation:
+def watch(
+    shard: Shard, pairs: Pairs, deal: Deal, interaction: Interaction, round: int
+) -> Observation:
     """A table's training reward, and its part of the round's sample of games."""
     message, guess = _outcome(interaction)
     reward = shard.game.reward(deal, guess).detach()
@@ -62,7 +64,9 @@ def watch(shard: Shard, pairs: Pairs, deal: Deal, interaction: Interaction, roun
     if deal.candidates is not None:
         columns["guess"] = deal.candidates.gather(1, guess[:, None])[:, 0]
         columns["candidates"] = deal.candidates
-    sample = {name: c[..., :games].numpy(force=True)[pair, ..., game] for name, c in columns.items()}
+    sample = {
+        name: c[..., :games].numpy(force=True)[pair, ..., game] for name, c in columns.items()
+    }
     return {
         "training": _seats(shard, pairs) | {"reward": reward.mean(1).numpy(force=True)},
         "interactions": _seats(shard, pairs.where(pair)) | sample,
@@ -77,13 +81,18 @@ def _examine(shard: Shard, topic: str, pairs: Pairs) -> Iterable[Observation]:
             reward = shard.game.reward(deal, _outcome(shard.game.play(speaker, listener))[1])
             earned += (reward if deal.share is None else reward * deal.share).sum(1)
             possible += reward.shape[1] if deal.share is None else deal.share.sum(1)
-        yield {topic: _seats(shard, table.listening) | {"reward": (earned / possible).numpy(force=True)}}
+        yield {
+            topic: _seats(shard, table.listening)
+            | {"reward": (earned / possible).numpy(force=True)}
+        }
 
 
 def _panel(shard: Shard) -> Pairs:
     society = shard.society
     count = min(shard.settings.panel, society.size)
-    members = society.seats.reshape(-1, society.size)[:, np.arange(count) * society.size // max(count, 1)]
+    members = society.seats.reshape(-1, society.size)[
+        :, np.arange(count) * society.size // max(count, 1)
+    ]
     speaker, listener = members.repeat(count, 1).ravel(), np.tile(members, count).ravel()
     return Pairs(speaker, listener, keys.fold(society.keys[speaker], listener % society.size))
 
@@ -99,7 +108,9 @@ def _encoders(shard: Shard) -> Iterable[Observation]:
         shares = ops.softmax(logits[:, :, 0]).numpy(force=True)
         first_seats = np.searchsorted(group, group[shard.seats[block]])
         for seat in np.unique(first_seats):
-            totals[seat] = totals.get(seat, 0) + shares[first_seats == seat].sum(0, dtype=np.float64)
+            totals[seat] = totals.get(seat, 0) + shares[first_seats == seat].sum(
+                0, dtype=np.float64
+            )
     seats = np.array(list(totals)) + shard.first_seat
     yield {"encoders": {"seat": seats, "total": np.stack(list(totals.values()))}}
 

@@ -38,7 +38,9 @@ class Records:
         self._society.skip_to(round)
 
     def _stimuli(self, indices: npt.NDArray[Any]) -> Any:
-        return pa.DictionaryArray.from_arrays(indices.astype(np.int32, copy=False).ravel(), self._names)
+        return pa.DictionaryArray.from_arrays(
+            indices.astype(np.int32, copy=False).ravel(), self._names
+        )
 
     def _keys(self, round: int, seats: Ints, agent_column: str | None, repeats: int = 1) -> Arrays:
         run = (seats // self._size).astype(np.int32).repeat(repeats)
@@ -51,8 +53,12 @@ class Records:
         flat = flatten(self._settings)
         del flat["seed"]
         columns = {"run": np.arange(len(self._seeds), dtype=np.int32), "seed": self._seeds}
-        texts = {name: str(v or "") if isinstance(v, dict | list) else v for name, v in flat.items()}
-        return pa.table(columns | {name: [value] * len(self._seeds) for name, value in texts.items()})
+        texts = {
+            name: str(v or "") if isinstance(v, dict | list) else v for name, v in flat.items()
+        }
+        return pa.table(
+            columns | {name: [value] * len(self._seeds) for name, value in texts.items()}
+        )
 
     def edges(self) -> Any | None:
         if not isinstance(network := self._society.topology, topologies.Network):
@@ -74,7 +80,8 @@ class Records:
                 "born": society.lives.born[seats],
                 "died": died,
                 "talkativeness": society.talkativeness[seats],
-                "learning_rate": society.learning_rates[seats] * self._settings.optimizer.learning_rate,
+                "learning_rate": society.learning_rates[seats]
+                * self._settings.optimizer.learning_rate,
             }
         )
 
@@ -157,11 +164,18 @@ class Records:
         if schedule.is_snapshot(self._settings, round):
             stimulus = self._stimuli(np.tile(np.arange(words.shape[1], dtype=np.int32), len(words)))
             columns = {"stimulus": stimulus, "word": words.ravel().astype(np.int64)}
-            tables["lexicon"] = pa.table(self._keys(round, seats, "agent", words.shape[1]) | columns)
+            tables["lexicon"] = pa.table(
+                self._keys(round, seats, "agent", words.shape[1]) | columns
+            )
         if "guesses" in seen:
             guess = seen["guesses"]["guess"]
-            columns = {"word": np.tile(np.arange(guess.shape[1]), len(guess)), "guess": self._stimuli(guess)}
-            tables["guesses"] = pa.table(self._keys(round, seats, "agent", guess.shape[1]) | columns)
+            columns = {
+                "word": np.tile(np.arange(guess.shape[1]), len(guess)),
+                "guess": self._stimuli(guess),
+            }
+            tables["guesses"] = pa.table(
+                self._keys(round, seats, "agent", guess.shape[1]) | columns
+            )
         if "matches" in seen:
             tables["matches"] = self._pairs(round, seen["matches"], {})
         if "encoders" in seen:

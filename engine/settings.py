@@ -57,7 +57,9 @@ class Simulation(Settings):
         society = self.society
         if self.population < society.fewest_agents:
             fewest = society.fewest_agents
-            raise ValueError(f"this {society.topology} topology needs a population of {fewest} or more")
+            raise ValueError(
+                f"this {society.topology} topology needs a population of {fewest} or more"
+            )
         if (self.workers or 0) > self.population * self.seeds:
             raise ValueError(f"{self.workers} workers are more than there are agents")
         if self.workers == 0 and self.address:
@@ -73,7 +75,9 @@ def settings_type(game: GameType) -> type[Simulation]:
 
 def _name_the_game(layer: Mapping[str, Any]) -> Tree:
     """`game = "color"` is short for `game.name = "color"`."""
-    return merge(*({"game.name" if k == "game" and isinstance(v, str) else k: v} for k, v in layer.items()))
+    return merge(
+        *({"game.name" if k == "game" and isinstance(v, str) else k: v} for k, v in layer.items())
+    )
 
 
 def read_config(path: Path) -> Tree:

@@ -48,10 +48,14 @@ class Shard:
         self.row = np.cumsum(self.owner == assignment.rank) - 1
         self.spare_row = len(self.seats)  # pads tables to a fixed size on a GPU
         self.stacks = {
-            role: Stack(role, self.game.networks[role], self.spare_row + 1, settings.optimizer, self.device)
+            role: Stack(
+                role, self.game.networks[role], self.spare_row + 1, settings.optimizer, self.device
+            )
             for role in ROLES
         }
-        self.capacity = max(1, _TABLE_BYTES[self.device.type] // placement.bytes_per_pair(self.game))
+        self.capacity = max(
+            1, _TABLE_BYTES[self.device.type] // placement.bytes_per_pair(self.game)
+        )
         self.clock, self.loss = torch.zeros((), device=device), torch.zeros((), device=device)
         self.renew(self.seats)
 
@@ -64,7 +68,9 @@ class Shard:
     def tables(self, pairs: Pairs) -> Iterator[Table]:
         if self.post is None:
             return seating.whole_tables(pairs, self.capacity)
-        return seating.split_tables(pairs, self.capacity, self.owner, self.post.size, self.post.rank)
+        return seating.split_tables(
+            pairs, self.capacity, self.owner, self.post.size, self.post.rank
+        )
 
     def blocks(self) -> Iterator[slice]:
         """The rows of the stack, a table's worth at a time."""
@@ -76,7 +82,9 @@ class Shard:
         seats = getattr(pairs, role)
         rows = self.row[seats]
         order = np.lexsort((pairs.speaker, rows))
-        numbers = np.array([rows, order, pairs.keys.view(np.int64), self.society.community[pairs.speaker]])
+        numbers = np.array(
+            [rows, order, pairs.keys.view(np.int64), self.society.community[pairs.speaker]]
+        )
         factors = np.zeros((2, len(rows)), np.float32)
         if learns:
             factors[:] = self.stacks[role].count_step(rows, self.society.learning_rates[seats])
@@ -85,7 +93,10 @@ class Shard:
         return Hand(torch.from_numpy(numbers), torch.from_numpy(factors), block)
 
     def hands(self, table: Table, learners: Sequence[Role] = ROLES) -> list[Hand]:
-        return [self.hand(role, pairs, role in learners) for role, pairs in zip(ROLES, table[:2], strict=True)]
+        return [
+            self.hand(role, pairs, role in learners)
+            for role, pairs in zip(ROLES, table[:2], strict=True)
+        ]
 
     def draws(self, hand: Hand) -> Draws:
         _, _, keys, community = hand.numbers.to(self.device)
@@ -110,7 +121,9 @@ class Shard:
         """Speakers and listeners, for the one deal of a round or, with no learners, each of an exam."""
         is_split, training = table is not None and table.sent is not None, bool(learners)
         draws = [self.draws(hand) for hand in hands[: 1 + is_split]]
-        weights = [self.weights(r, hand, r in learners) for r, hand in zip(ROLES, hands, strict=True)]
+        weights = [
+            self.weights(r, hand, r in learners) for r, hand in zip(ROLES, hands, strict=True)
+        ]
         senders, game = self._senders(table), self.game
         deals = ([game.deal(d, game.settings.batch)] if training else game.exam(d) for d in draws)
         for deal in zip(*deals, strict=True):
@@ -123,7 +136,9 @@ class Shard:
         rows, order, _, _ = hand.numbers.to(self.device)
         self.stacks[role].update(grads, rows, order, hand.factors.to(self.device))
 
-    def descend(self, loss: Tensor | None, learners: dict[Role, tuple[Hand, Sequence[Tensor]]]) -> None:
+    def descend(
+        self, loss: Tensor | None, learners: dict[Role, tuple[Hand, Sequence[Tensor]]]
+    ) -> None:
         """One optimiser step for the agents whose weights these are."""
         if loss is None:
             raise ValueError("a game must return a loss while training")
@@ -146,7 +161,11 @@ class Shard:
         seated = zip(ROLES, hands, sides, strict=True)
         self.descend(
             interaction.loss,
-            {role: (hand, [*side.weights.values()]) for role, hand, side in seated if role in learners},
+            {
+                role: (hand, [*side.weights.values()])
+                for role, hand, side in seated
+                if role in learners
+            },
         )
         return sides[1].deal, interaction
 

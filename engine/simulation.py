@@ -34,7 +34,9 @@ _log = logging.getLogger("emcomm")
 class Result(Run):
     """A finished run: its tables, and a summary of its last round."""
 
-    def __init__(self, run: Run, settings: Simulation, game: Game[Any], how: Mapping[str, Any]) -> None:
+    def __init__(
+        self, run: Run, settings: Simulation, game: Game[Any], how: Mapping[str, Any]
+    ) -> None:
         super().__init__(run.folder.location)
         metrics = self.arrow("metrics", round=settings.rounds)
         words = self.arrow("lexicon", ["word"], round=settings.rounds)["word"].to_numpy()
@@ -55,7 +57,8 @@ class Result(Run):
             "games_per_second": float(games / seconds) if seconds else 0.0,
             **{name: float(values.mean()) for name, values in figures.items()},
             "runs": [
-                {"run": run, "seed": settings.seed + run} | {k: v[run].item() for k, v in figures.items()}
+                {"run": run, "seed": settings.seed + run}
+                | {k: v[run].item() for k, v in figures.items()}
                 for run in range(settings.seeds)
             ],
         }
@@ -63,7 +66,10 @@ class Result(Run):
 
 
 def _read_inputs(settings: Simulation, game_type: GameType) -> Arrays:
-    inputs, society = game_type.read_inputs(settings.game, settings.society.groups), settings.society
+    inputs, society = (
+        game_type.read_inputs(settings.game, settings.society.groups),
+        settings.society,
+    )
     if society.edges:
         edges = read_edges(society.edges, settings.population, society.directed)
         inputs |= {f"edges.{name}": column for name, column in edges._asdict().items()}
@@ -113,7 +119,9 @@ def _train(run: Run, settings: Simulation, game: Game[Any], shown: bool) -> dict
 
 def _way_on(run: Run) -> str:
     checkpoint = checkpoints.latest(run.folder)
-    saved = f"saved at round {checkpoint.step}" if checkpoint else "stopped before the first checkpoint"
+    saved = (
+        f"saved at round {checkpoint.step}" if checkpoint else "stopped before the first checkpoint"
+    )
     return f"{saved}. To go on: emcomm resume {shlex.quote(str(run.folder))}"
 
 
@@ -170,8 +178,12 @@ def resume(
         settings, game_type = resolve(run.settings, given, {"address": address}, preset=False)
         checkpoint = checkpoints.latest(run.folder)
         saved = checkpoint.step if checkpoint else -1
-        if settings.rounds < saved or (settings.rounds == saved and saved != run.settings["rounds"]):
-            raise EmcommError(f"{run.folder} has reached round {saved}; rounds must be more than that")
+        if settings.rounds < saved or (
+            settings.rounds == saved and saved != run.settings["rounds"]
+        ):
+            raise EmcommError(
+                f"{run.folder} has reached round {saved}; rounds must be more than that"
+            )
         game = _build_game(settings, game_type, run.inputs)
         how: dict[str, Any] = {"resumed_from": max(saved, 0)}
         if saved < settings.rounds:

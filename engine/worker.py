@@ -80,7 +80,9 @@ class Worker:
                 self._graphs.learn(hands)
             else:
                 shard.learn(hands, table)
-        return np.bincount(pairs.speaker // shard.society.size, minlength=len(shard.assignment.runs))
+        return np.bincount(
+            pairs.speaker // shard.society.size, minlength=len(shard.assignment.runs)
+        )
 
     def advance(self, to_round: int) -> Report:
         """Train up to a round, and observe it if it is a logged one."""
@@ -91,11 +93,15 @@ class Worker:
             started, pairs = time.perf_counter(), np.zeros(len(shard.assignment.runs), np.int64)
             shard.loss.zero_()
             while self.round < to_round:
-                pairs += self._play_round(seen if is_logged and self.round + 1 == to_round else None)
+                pairs += self._play_round(
+                    seen if is_logged and self.round + 1 == to_round else None
+                )
             is_finite = bool(shard.loss.isfinite())  # also waits for a GPU
             seconds = time.perf_counter() - started if pairs.any() else 0.0
             if is_logged:
-                seen += observation.observe(shard, to_round, schedule.is_snapshot(settings, to_round))
+                seen += observation.observe(
+                    shard, to_round, schedule.is_snapshot(settings, to_round)
+                )
         return Report(pairs * settings.game.batch, seconds, is_finite, observation.join(seen))
 
     def export(self, start: int, count: int) -> Arrays:

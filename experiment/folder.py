@@ -42,7 +42,9 @@ class Folder:
 
     def names(self, name: str = "") -> list[str]:
         """What a subfolder holds, hidden files aside."""
-        entries = self.filesystem.get_file_info(fs.FileSelector(self.path(name), allow_not_found=True))
+        entries = self.filesystem.get_file_info(
+            fs.FileSelector(self.path(name), allow_not_found=True)
+        )
         return sorted(entry.base_name for entry in entries if not entry.base_name.startswith("."))
 
     def has(self, name: str) -> bool:

@@ -110,7 +110,9 @@ class Run:
     def arrow(self, name: str, columns: Sequence[str] | None = None, **equal: Any) -> Any:
         """`table`, as a pyarrow Table."""
         if not self.folder.has(name):
-            raise EmcommError(f"{self.folder} has no table {name!r}; {suggestion(name, self.tables)}")
+            raise EmcommError(
+                f"{self.folder} has no table {name!r}; {suggestion(name, self.tables)}"
+            )
         filters = [(column, "==", value) for column, value in equal.items()] or None
         filesystem, path = self.folder.filesystem, self.folder.path(name)
         try:
@@ -119,6 +121,8 @@ class Run:
             cause = str(error).splitlines()[0]
             raise EmcommError(f"cannot read the table {self.folder}/{name}: {cause}") from None
 
-    def table(self, name: str, columns: Sequence[str] | None = None, **equal: Any) -> "pd.DataFrame":
+    def table(
+        self, name: str, columns: Sequence[str] | None = None, **equal: Any
+    ) -> "pd.DataFrame":
         """A table, or the rows of it whose columns have the given values: `round=0`."""
         return self.arrow(name, columns, **equal).to_pandas()

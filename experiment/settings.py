@@ -1,11 +1,12 @@
 """Typed settings, merged from presets, files, `KEY=VALUE` assignments and arguments."""
 
 import difflib
+import json
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -113,6 +114,18 @@ def flatten(settings: BaseModel) -> Tree:
         else:
             flat[name] = value
     return flat
+
+
+def describe(settings: BaseModel) -> Iterator[tuple[str, str, str]]:
+    """Each setting's name, its value as `--set` takes it, and its meaning."""
+    values = flatten(settings)
+    for name, field in fields(type(settings)):
+        meaning = " ".join((field.description or "").split())
+        is_choice = get_origin(field.annotation) is Literal
+        choices = [f"`{choice}`" for choice in get_args(field.annotation) if is_choice]
+        if any(choice not in meaning for choice in choices):
+            meaning += f" One of {', '.join(choices)}."
+        yield name, json.dumps(values[name]).strip('"').replace("null", "none"), meaning
 
 
 def _nearest(name: str, model: type[BaseModel]) -> str:

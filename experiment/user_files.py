@@ -20,7 +20,9 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     try:
         with path.expanduser().open("rb") as file:
-            data = b"".join(itertools.islice(iter(lambda: file.read(1 << 20), b""), (limit >> 20) + 1))
+            data = b"".join(
+                itertools.islice(iter(lambda: file.read(1 << 20), b""), (limit >> 20) + 1)
+            )
     except OSError as error:
         raise EmcommError(f"{path}: {error.strerror}") from None
     if len(data) > limit:
@@ -104,7 +106,9 @@ def read_rows(
         found = _find_header(top, names, set(required))
         for separator in _SEPARATORS if first_cell and not found else "":
             _, cells = next(_split([s for s in top if s[0] != "#"], separator), (0, []))
-            if len(required) <= len(cells) <= len(columns) and re.fullmatch(first_cell or "", cells[0]):
+            if len(required) <= len(cells) <= len(columns) and re.fullmatch(
+                first_cell or "", cells[0]
+            ):
                 found = found or (0, separator, list(columns)[: len(cells)])
         if not found:
             raise EmcommError(f"{path}, line 1: expected a header with {', '.join(required)}")

@@ -44,7 +44,10 @@ def utter(logits: Tensor, draws: Draws, settings: ChannelSettings, name: str = "
     deviation = settings.channel_noise
     if settings.channel == "gumbel":
         gumbel = -(-draws.uniform(name, words, games).log()).log()
-        logits, deviation = (logits + gumbel) / settings.temperature, deviation / settings.temperature
+        logits, deviation = (
+            (logits + gumbel) / settings.temperature,
+            deviation / settings.temperature,
+        )
     shares = ops.softmax(logits, draws.noise(f"{name} noise", deviation))
     if settings.channel == "noisy" or settings.signal == "exact":
         return Utterance(shares)

@@ -26,7 +26,9 @@ def _all_to_all(post: Post, tensor: Tensor, sent: list[int], received: list[int]
 class _Exchange(torch.autograd.Function):
     # All workers build the same graph, so they reach these calls in the same order both ways.
     @staticmethod
-    def forward(ctx: Any, tensor: Tensor, post: Post, sent: list[int], received: list[int]) -> Tensor:
+    def forward(
+        ctx: Any, tensor: Tensor, post: Post, sent: list[int], received: list[int]
+    ) -> Tensor:
         ctx.route = post, sent, received
         return _all_to_all(post, tensor.detach(), sent, received)
 

@@ -43,7 +43,9 @@ def whole_tables(pairs: Pairs, capacity: int) -> Iterator[Table]:
             yield Table(some, some)
 
 
-def split_tables(pairs: Pairs, capacity: int, owner: Ints, workers: int, rank: int) -> Iterator[Table]:
+def split_tables(
+    pairs: Pairs, capacity: int, owner: Ints, workers: int, rank: int
+) -> Iterator[Table]:
     """One worker's part of the plan, given the worker that owns each seat."""
     pairs = pairs.where(np.lexsort((pairs.listener, owner[pairs.listener])))
     speaker_at, listener_at = owner[pairs.speaker], owner[pairs.listener]

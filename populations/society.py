@@ -1,7 +1,7 @@
 """Who talks to whom, how often, and for how long."""
 
-from typing import Annotated, Any, Literal, NamedTuple, Self
 from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -136,7 +136,9 @@ class Society:
             schedule = {0: settings.mixing, **settings.mixing_schedule}
             return topologies.Communities(size, settings.communities, schedule)
         if settings.topology == "edges":
-            given = topologies.Edges(*(inputs[f"edges.{name}"] for name in topologies.Edges._fields))
+            given = topologies.Edges(
+                *(inputs[f"edges.{name}"] for name in topologies.Edges._fields)
+            )
             return topologies.Network(size, [given] * len(seeds))
         shape = (settings.topology, size, settings.degree, settings.rewiring)
         return topologies.Network(size, [topologies.generate(*shape, int(seed)) for seed in seeds])
@@ -146,7 +148,9 @@ class Society:
         if spread := settings.talkativeness_spread:
             weight, mean = 1 / spread - 1, settings.participation
             quantile = keys.unit(keys.fold(self.lives.keys(seats), "talkativeness"))
-            self.talkativeness[seats] = special.betaincinv(weight * mean, weight * (1 - mean), quantile)
+            self.talkativeness[seats] = special.betaincinv(
+                weight * mean, weight * (1 - mean), quantile
+            )
         if spread := settings.learning_rate_spread:
             quantile = keys.unit(keys.fold(self.lives.keys(seats), "learning rate"))
             self.learning_rates[seats] = np.exp(spread * special.ndtri(quantile))

@@ -61,13 +61,23 @@ class Stack:
         optimizer: OptimizerSettings,
         device: torch.device,
     ) -> None:
-        self.name, self.parameters, self.optimizer, self.device = name, parameters, optimizer, device
+        self.name, self.parameters, self.optimizer, self.device = (
+            name,
+            parameters,
+            optimizer,
+            device,
+        )
         self.weights, self.means, self.squares = (
             {key: torch.zeros(rows, p.size, device=device) for key, p in parameters.items()}
             for _ in range(3)
         )
         self.steps = np.zeros(rows, np.int64)
-        self._constants = (optimizer.beta1, optimizer.beta2, optimizer.epsilon, optimizer.clip or math.inf)
+        self._constants = (
+            optimizer.beta1,
+            optimizer.beta2,
+            optimizer.epsilon,
+            optimizer.clip or math.inf,
+        )
 
     def renew(self, rows: Ints, keys: Keys) -> None:
         """Put newborns in these rows."""
@@ -105,9 +115,7 @@ class Stack:
             return step_sizes, np.ones(len(rows))
         return step_sizes / (1 - optimizer.beta1**steps), (1 - optimizer.beta2**steps) ** -0.5
 
-    def update(
-        self, grads: Sequence[Tensor], rows: Tensor, order: Tensor, factors: Tensor
-    ) -> None:
+    def update(self, grads: Sequence[Tensor], rows: Tensor, order: Tensor, factors: Tensor) -> None:
         """Take the step that `count_step` counted, given each pair's gradients."""
         step = ops.AdamStep(rows, order, factors[0], factors[1], self._constants)
         for (name, weights), grad in zip(self.weights.items(), grads, strict=True):

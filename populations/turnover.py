@@ -29,7 +29,9 @@ class Lives:
         draws = keys.fold(self.keys(seats), "lifetime")
         if self._lifetimes == "fixed":
             return np.where(self.generation[seats] == 0, 1 + keys.below(draws, lifespan), lifespan)
-        lifetimes: Ints = np.ceil(np.log(keys.unit(draws)) / np.log1p(-1 / lifespan)).astype(np.int64)
+        lifetimes: Ints = np.ceil(np.log(keys.unit(draws)) / np.log1p(-1 / lifespan)).astype(
+            np.int64
+        )
         return lifetimes
 
     def dying(self, round: int) -> Ints:

@@ -45,7 +45,10 @@ def test_draws_are_normal_and_independent():
 @quick
 @shapes
 def test_linear(activation, shared, pairs, inputs, outputs, games):
-    weight, x = random(pairs, outputs, inputs + 1) / 4, random(1 if shared else pairs, inputs, games)
+    weight, x = (
+        random(pairs, outputs, inputs + 1) / 4,
+        random(1 if shared else pairs, inputs, games),
+    )
     assert_same_value_and_gradients(lambda ops, *given: ops.linear(*given, activation), weight, x)
 
 

@@ -117,7 +117,13 @@ class _LinearSample(Function):
         choice, log_prob, ctx.totals = _empty(3, pairs, games)
         residual = torch.empty(pairs, weight.shape[1], padded(games), dtype=torch.float32)
         kernels.linear_sample(
-            _array(weight), _array(x), _array(uniform), choice, log_prob, residual.numpy(), ctx.totals
+            _array(weight),
+            _array(x),
+            _array(uniform),
+            choice,
+            log_prob,
+            residual.numpy(),
+            ctx.totals,
         )
         ctx.save_for_backward(weight, x, residual)
         ctx.set_materialize_grads(False)

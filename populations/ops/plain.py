@@ -92,7 +92,9 @@ def adam(weights: Tensor, means: Tensor, squares: Tensor, grads: Tensor, step: A
     grad = summed[first].clamp(-clip, clip)
     mean = means[step.rows].lerp(grad, 1 - mean_decay)
     square = squares[step.rows].lerp(grad * grad, 1 - square_decay)
-    change = mean * step.step_sizes[:, None] / (square.sqrt() * step.square_scales[:, None] + epsilon)
+    change = (
+        mean * step.step_sizes[:, None] / (square.sqrt() * step.square_scales[:, None] + epsilon)
+    )
     # Pairs that share a row write the same values to it.
     weights.index_copy_(0, step.rows, weights[step.rows] - change)
     means.index_copy_(0, step.rows, mean)

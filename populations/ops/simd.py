@@ -154,7 +154,10 @@ class _Matrix:
     def _by_room(self, column: Any, whole: Callable[[], Any], part: Callable[[Any], Any]) -> None:
         builder = self.builder
         room = builder.sub(self.columns, column)
-        with builder.if_else(builder.icmp_signed(">=", room, room.type(LANES))) as (fits, overhangs):
+        with builder.if_else(builder.icmp_signed(">=", room, room.type(LANES))) as (
+            fits,
+            overhangs,
+        ):
             with fits:
                 whole()
             with overhangs:
@@ -214,7 +217,9 @@ def product_strip(rows: int, vectors: int) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        left, right, out = (_Matrix(context, builder, signature.args[i], values[i]) for i in range(3))
+        left, right, out = (
+            _Matrix(context, builder, signature.args[i], values[i]) for i in range(3)
+        )
         index = values[3].type
         columns = [builder.add(values[3], index(v * LANES)) for v in range(vectors)]
         last = builder.sub(out.rows, index(1))

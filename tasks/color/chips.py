@@ -37,7 +37,7 @@ def cielab() -> Floats:
     with warnings.catch_warnings(action="ignore"), np.printoptions():
         import colour  # warns about its optional features, and changes how NumPy prints
 
-    renotation = {notation: xyy[:2] for notation, xyy in colour.MUNSELL_COLOURS["real"]}
+    renotation = {notation: xyy[:2] for notation, xyy in colour.MUNSELL_COLOURS["all"]}
     chips = []
     for row, column in GRID:
         chromaticity, value = _ILLUMINANT_C, _VALUES[row]
@@ -45,7 +45,7 @@ def cielab() -> Floats:
             chroma = 2 * int(_HALF_CHROMAS[row - 1].replace(" ", "")[column - 1])
             chromaticity = renotation[_HUES[column - 1], value, chroma]
         # The survey's table follows the 1943 polynomial, not the library's default.
-        chips.append([*chromaticity, colour.luminance(value, method="Newhall 1943") / 100])
+        chips.append([*chromaticity, colour.colorimetry.luminance_Newhall1943(value) / 100])
     lab: Floats = colour.XYZ_to_Lab(colour.xyY_to_XYZ(chips), _ILLUMINANT_C)
     lab.flags.writeable = False
     return lab

@@ -33,14 +33,21 @@ class ColorGame(Game[ColorSettings]):
         if len(settings.prior) not in (0, 1, communities):
             count = len(settings.prior)
             raise EmcommError(f"game.prior lists {count} files for {communities} communities")
-        priors = [UNIFORM if str(path) == "uniform" else read_prior(path) for path in settings.prior]
-        return {"lab": chips.cielab(), "prior": np.stack(priors or [UNIFORM])}
+        priors = [
+            UNIFORM if str(path) == "uniform" else read_prior(path) for path in settings.prior
+        ]
+        lab = chips.cielab()
+        return {"lab": lab, "srgb": chips.srgb(lab), "prior": np.stack(priors or [UNIFORM])}
 
     def __init__(self, settings: ColorSettings, inputs: Arrays, device: torch.device) -> None:
         super().__init__(settings, inputs, device)
         words, hidden = settings.words, settings.hidden
         self.turns = Turn("speaker", words), Turn("listener", CHIPS)
-        hearing = Parameter((hidden, words), 1.0, "normal") if settings.embedding else layer(words, hidden)
+        hearing = (
+            Parameter((hidden, words), 1.0, "normal")
+            if settings.embedding
+            else layer(words, hidden)
+        )
         self.networks = {
             "speaker": {"hidden": layer(3, hidden), "output": layer(hidden, words)},
             "listener": {"hidden": hearing, "output": layer(hidden, CHIPS)},
@@ -54,7 +61,10 @@ class ColorGame(Game[ColorSettings]):
             similarities = similarities / similarities.sum(1, keepdims=True)
         cumulative = inputs["prior"].cumsum(1)
         self._credit = tensor(similarities)
-        self._prior, self._cumulative = tensor(inputs["prior"]), tensor(cumulative / cumulative[:, -1:])
+        self._prior, self._cumulative = (
+            tensor(inputs["prior"]),
+            tensor(cumulative / cumulative[:, -1:]),
+        )
         self._lab, self._centre = tensor(inputs["lab"].T), tensor(inputs["lab"].mean(0)[:, None])
         self._each_word = torch.eye(words, device=device)[None]
 
@@ -130,12 +140,17 @@ class ColorGame(Game[ColorSettings]):
         table = exponent.softmax(1) if self.settings.objective == "smoothed" else exponent.exp()
         return table, torch.arange(len(seen), device=self.device).view(deal.stimulus.shape)
 
-    def _answer_each_game(self, listener: Side, heard: Tensor) -> tuple[Tensor, Tensor | None, Tensor]:
+    def _answer_each_game(
+        self, listener: Side, heard: Tensor
+    ) -> tuple[Tensor, Tensor | None, Tensor]:
         """The listener's loss, the word and the guess, from the message as it arrived."""
         deal, games = listener.deal, heard.shape[2]
         word = ops.argmax(heard) if listener.watched else None
         if self.settings.objective == "reward":
-            hidden, uniform = self._hear(listener.weights, heard), listener.draws.uniform("guess", games)
+            hidden, uniform = (
+                self._hear(listener.weights, heard),
+                listener.draws.uniform("guess", games),
+            )
             guess, log_prob = ops.linear_sample(listener.weights["output"], hidden, uniform)
             reward = self.reward(deal, guess)
             return channels.reinforce(log_prob, reward, self.settings.baseline), word, guess

@@ -9,7 +9,8 @@ from emcomm.populations.channels import ChannelSettings
 from emcomm.populations.game import GameSettings
 
 Files = Annotated[
-    list[Path], BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given or [])
+    list[Path],
+    BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given or []),
 ]
 
 

@@ -1,0 +1,49 @@
+"""The command line's entry point."""
+
+import gc
+import sys
+
+import typer
+
+from emcomm.cli import simulation
+from emcomm.experiment.errors import EmcommError, Interrupted
+
+app = typer.Typer(
+    help="Study how languages emerge in populations of speakers and listeners.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (simulation.simulate, simulation.resume, simulation.settings):
+    app.command()(command)
+
+
+def _run(arguments: list[str]) -> tuple[int, str]:
+    command = typer.main.get_command(app)
+    try:
+        with command.make_context("emcomm", arguments or ["--help"]) as context:
+            command.invoke(context)
+    except typer.Exit as done:
+        return done.exit_code, ""
+    except Interrupted as stop:
+        return 130, f"Interrupted: {stop}"
+    except (KeyboardInterrupt, typer.Abort):
+        return 130, "Interrupted."
+    except typer.TyperException as error:
+        return 2, f"Error: {error.format_message()}"
+    except MemoryError:
+        return 1, "Error: out of memory"
+    except (EmcommError, OSError) as error:
+        return 1, f"Error: {error}"
+    return 0, ""
+
+
+def main() -> None:
+    gc.set_threshold(100_000)  # importing torch and Ray otherwise triggers many futile collections
+    status, message = _run(sys.argv[1:])
+    if message:
+        print(" ".join(message.splitlines()), file=sys.stderr)
+    gc.freeze()  # and so does leaving
+    sys.exit(status)

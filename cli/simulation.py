@@ -1,0 +1,111 @@
+"""`emcomm simulate`, `resume` and `settings`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from emcomm.cli.output import AsJson, console, print_json, print_table
+
+if TYPE_CHECKING:
+    from emcomm.engine import Result
+
+Game = Annotated[str | None, Option(metavar="NAME", help="color (the default), or MODULE:CLASS.")]
+Preset = Annotated[str | None, Option(metavar="NAME", help="Named settings, such as paper1.")]
+Rounds = Annotated[int | None, Option(metavar="R", help="Rounds to train for, in all.")]
+Workers = Annotated[int | None, Option(metavar="W", help="Ray actors; 0 runs without Ray.")]
+Address = Annotated[str | None, Option(metavar="HOST:PORT", help="A Ray cluster to run on.")]
+Device = Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where agents compute.")]
+Config = Annotated[Path | None, Option(metavar="FILE", help="Settings in TOML or YAML.")]
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Any setting; `emcomm settings` lists them."),
+]
+Out = Annotated[str | None, Option(metavar="DIR", help="A folder or URI; by default under runs/.")]
+_RUNS_LISTED = 10
+
+
+def _show(result: "Result", as_json: bool) -> None:
+    summary = result.summary
+    if as_json:
+        print_json(summary)
+        return
+    out, runs = console(), summary["runs"]
+    out.print(
+        "{game} game, population {population}, {rounds:,} rounds: {games:,} games in "
+        "{seconds:.1f} s ({games_per_second:,.0f} a second)\n".format(**summary),
+        soft_wrap=True,
+    )
+    rows = [list(run.values()) for run in runs[:_RUNS_LISTED]]
+    if len(runs) > 1:
+        rows.append([f"mean of {len(runs)}", "", *(summary[name] for name in list(runs[0])[2:])])
+    print_table(list(runs[0]), rows)
+    if summary["game"] == "color":
+        from emcomm.tasks.color.terminal import draw_map
+
+        out.print("\nThe commonest word for each chip" + (" in run 0" if len(runs) > 1 else ""))
+        out.print(draw_map(result.mode_maps[0], result.inputs["srgb"], out.width), crop=False)
+    out.print(f"\nSaved in {summary['out']}", soft_wrap=True)
+
+
+def simulate(
+    game: Game = None,
+    population: Annotated[int | None, Option(metavar="N", help="Agents in a run.")] = None,
+    preset: Preset = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    rounds: Rounds = None,
+    seed: Annotated[int | None, Option(metavar="S", help="The first run's seed.")] = None,
+    seeds: Annotated[int | None, Option(metavar="K", help="Independent runs.")] = None,
+    workers: Workers = None,
+    address: Address = None,
+    device: Device = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a population and write a run folder.
+
+    Flags win over --set, which wins over --config, which wins over the preset.
+    """
+    from emcomm import engine
+
+    flags = {"game": game, "population": population, "preset": preset, "rounds": rounds}
+    flags |= {
+        "seed": seed,
+        "seeds": seeds,
+        "workers": workers,
+        "address": address,
+        "device": device,
+    }
+    given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
+    _show(engine.simulate(out=out, config=config, set=assignments or (), **given), as_json)
+
+
+def resume(
+    folder: Annotated[str, Argument(metavar="DIR", help="A run folder.")],
+    rounds: Rounds = None,
+    workers: Workers = None,
+    address: Address = None,
+    device: Device = None,
+    as_json: AsJson = False,
+) -> None:
+    """Finish a run, or extend it to more rounds."""
+    from emcomm import engine
+
+    _show(
+        engine.resume(folder, rounds=rounds, workers=workers, device=device, address=address),
+        as_json,
+    )
+
+
+def settings(game: Game = None, preset: Preset = None, as_json: AsJson = False) -> None:
+    """List every setting of a simulation, with its value in a preset."""
+    from emcomm.engine.settings import resolve
+    from emcomm.experiment.settings import describe
+
+    resolved, game_type = resolve({"game": game or "color", "preset": preset or "default"})
+    if as_json:
+        print_json(resolved.model_dump(mode="json"))
+    else:
+        print_table(["setting", "value", "meaning"], describe(resolved))
+        console().print(f"\nPresets: {', '.join(game_type.presets)}")

@@ -1,0 +1,224 @@
+"""Workers as Ray actors."""
+
+import itertools
+import logging
+import math
+import secrets
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import psutil
+import ray
+from ray import cloudpickle
+from ray._private.state import state as cluster_state
+from ray.exceptions import RayActorError, RayError, RayTaskError
+from ray.util import placement_group, remove_placement_group
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
+
+from emcomm.engine import crew, placement
+from emcomm.engine.crew import Hire, Pending, WorkerLostError
+from emcomm.engine.placement import Assignment, Job
+from emcomm.engine.ray_session import joined_ray, private_ray
+from emcomm.engine.settings import Simulation
+from emcomm.engine.sockets import Address, SocketPost
+from emcomm.engine.worker import Worker
+from emcomm.experiment.errors import EmcommError
+
+_NODE_DEATH_SECONDS = 40.0  # how long Ray may go on counting a node that has gone
+_log = logging.getLogger("emcomm")
+
+
+class WorkerActor:
+    """A thin shell around a `Worker`."""
+
+    _post: SocketPost | None = None
+
+    def listen(self, share: Assignment) -> Address | None:
+        if share.size == 1:
+            return None
+        self._post = SocketPost(ray.util.get_node_ip_address(), share.rank, share.size)
+        return self._post.address
+
+    def start(
+        self,
+        job: Job,
+        share: Assignment,
+        device: str,
+        round: int,
+        team: list[Address],
+        secret: bytes,
+    ) -> None:
+        if self._post:
+            self._post.meet(team, secret)
+        self._worker = Worker(job, share, device, round, self._post)
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        try:
+            return getattr(self._worker, method)(*arguments)
+        except Exception:
+            if self._post:
+                self._post.close()  # or the others would wait for ever
+            raise
+
+
+def _collect(references: list[Any]) -> list[Any]:
+    """Raises at the first failure, whichever worker it comes from."""
+    try:
+        return ray.get(references)
+    except RayTaskError as error:
+        if isinstance(error.cause, EmcommError | MemoryError):
+            raise error.cause from None
+        if isinstance(error.cause, ConnectionError | TimeoutError):
+            raise WorkerLostError("a worker lost touch with another") from None
+        raise
+    except RayError as error:
+        cause = "a worker died" if isinstance(error, RayActorError) else str(error).splitlines()[0]
+        raise WorkerLostError(cause) from None
+
+
+class RayCrew:
+    def __init__(self, actors: list[Any], assignments: Sequence[Assignment], device: str) -> None:
+        self._actors, self.assignments = actors, assignments
+        self.device, self.workers = device, len(actors)
+
+    def start(self, job: Job, round: int) -> None:
+        members = list(zip(self._actors, self.assignments, strict=True))
+        addresses = _collect([actor.listen.remote(share) for actor, share in members])
+        shared_job, secret, started = ray.put(job), secrets.token_bytes(32), []
+        for index, (actor, share) in enumerate(members):
+            team = addresses[index - share.rank :][: share.size]
+            started.append(actor.start.remote(shared_job, share, self.device, round, team, secret))
+        _collect(started)
+
+    def call(self, method: str, *arguments: Any, only: Sequence[int] | None = None) -> Pending:
+        actors = self._actors if only is None else [self._actors[index] for index in only]
+        references = [actor.call.remote(method, *arguments) for actor in actors]
+        return lambda: _collect(references)
+
+
+class Staffing(NamedTuple):
+    workers: int
+    device: str
+    bundle: dict[str, float]
+
+
+def _plan(settings: Simulation, nodes: list[dict[str, float]], is_replacing: bool) -> Staffing:
+    """How many workers to ask for, given the resources of each node that is or may be there."""
+    gpus = int(sum(node.get("GPU", 0) for node in nodes))
+    device = crew.choose_device(settings.device, gpus, "the cluster")
+    slots = [
+        int(node.get("CPU", 0) // settings.threads)
+        for node in nodes
+        if device == "cpu" or node.get("GPU")
+    ]
+    if settings.workers:
+        workers = min(settings.workers, max(1, sum(slots))) if is_replacing else settings.workers
+    elif device == "cuda":
+        workers = min(gpus, settings.seeds)
+    else:
+        workers = placement.useful_workers(settings, sum(slots), max(slots, default=0))
+    if workers > sum(slots):
+        raise EmcommError(f"the cluster has CPUs for {sum(slots)} workers, not {workers}")
+    share = {"GPU": 1 / math.ceil(workers / gpus)} if device == "cuda" else {}
+    return Staffing(workers, device, {"CPU": settings.threads, **share})
+
+
+def _present_nodes() -> list[dict[str, float]]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def _possible_nodes() -> list[dict[str, float]]:
+    """The nodes that an autoscaler may start, if there is one."""
+    config = cluster_state.get_cluster_config()
+    groups = config.node_group_configs if config else []
+    counts = [(dict(g.resources), g.max_count if g.max_count >= 0 else 10_000) for g in groups]
+    return [resources for resources, count in counts for _ in range(count)]
+
+
+def _staffing(settings: Simulation, needed_bytes: int, is_replacing: bool) -> Staffing:
+    """Prefer the nodes that are there; count on an autoscaler only for what they cannot do."""
+
+    def fit(nodes: list[dict[str, float]]) -> Staffing:
+        staffing = _plan(settings, nodes, is_replacing)
+        memory = sorted((node.get("memory", math.inf) for node in nodes), reverse=True)
+        if staffing.device == "cpu":
+            placement.require_memory(needed_bytes, sum(memory[: staffing.workers]), "the cluster")
+        return staffing
+
+    try:
+        return fit(_present_nodes())
+    except EmcommError:
+        if possible := _possible_nodes():
+            return fit(possible)
+        raise
+
+
+@contextmanager
+def _reserved(
+    settings: Simulation, needed_bytes: int, is_replacing: bool
+) -> Iterator[tuple[Staffing, Any]]:
+    staffing = _staffing(settings, needed_bytes, is_replacing)
+    group = placement_group([staffing.bundle] * staffing.workers, strategy="PACK")
+    try:
+        started = time.monotonic()
+        for attempt in itertools.count():
+            if group.wait(2):
+                break
+            if is_replacing and _staffing(settings, needed_bytes, is_replacing) != staffing:
+                remove_placement_group(group)
+                staffing = _staffing(settings, needed_bytes, is_replacing)
+                group = placement_group([staffing.bundle] * staffing.workers, strategy="PACK")
+            wanted = f"{staffing.workers} × {staffing.bundle}"
+            if (
+                time.monotonic() - started
+                > settings.resource_wait + is_replacing * _NODE_DEATH_SECONDS
+            ):
+                raise EmcommError(f"the cluster did not provide {wanted} within resource_wait")
+            if attempt == 1:
+                _log.warning("waiting up to %.0f s for %s", settings.resource_wait, wanted)
+        yield staffing, group
+    finally:
+        remove_placement_group(group)
+
+
+@contextmanager
+def ray_workplace(settings: Simulation, job: Job, needed_bytes: int) -> Iterator[Hire]:
+    if (address := crew.cluster_address(settings)) is None:
+        process = psutil.Process()
+        cores = len(process.cpu_affinity()) if sys.platform == "linux" else psutil.cpu_count(False)
+        workers = settings.workers or max(1, (cores or 1) // settings.threads)
+        session, needed_bytes = private_ray(workers * settings.threads, crew.local_gpus()), 0
+    else:
+        session = joined_ray(address)
+    if not job.game.__module__.startswith("emcomm."):  # other nodes may lack the user's file
+        cloudpickle.register_pickle_by_value(sys.modules[job.game.__module__])
+    crews = itertools.count()
+
+    @contextmanager
+    def hire(round: int) -> Iterator[RayCrew]:
+        with _reserved(settings, needed_bytes, is_replacing=next(crews) > 0) as (staffing, group):
+            actors = [
+                ray.remote(WorkerActor)
+                .options(
+                    num_cpus=staffing.bundle["CPU"],
+                    num_gpus=staffing.bundle.get("GPU", 0),
+                    scheduling_strategy=PlacementGroupSchedulingStrategy(group, index),
+                )
+                .remote()
+                for index in range(staffing.workers)
+            ]
+            try:
+                workers = RayCrew(
+                    actors, placement.assign(settings.seeds, len(actors)), staffing.device
+                )
+                workers.start(job, round)
+                yield workers
+            finally:
+                for actor in actors:
+                    ray.kill(actor)
+
+    with session:
+        yield hire

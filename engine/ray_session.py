@@ -1,0 +1,123 @@
+"""Joins a Ray cluster, or starts a private one that listens on loopback and contacts nothing."""
+
+import logging
+import os
+import secrets
+import signal
+import site
+import socket
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+import ray
+from ray._private import ray_constants
+from ray._raylet import AuthenticationTokenLoader
+from ray.exceptions import AuthenticationError
+
+from emcomm.experiment.errors import EmcommError
+
+_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "configure_logging": False}
+_LONGEST_SCRATCH_PARENT = 24  # Ray's sockets lie below it, and their paths must fit in 107 bytes
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    earlier = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in earlier.items():
+            os.environ.pop(name, None)
+            if value is not None:
+                os.environ[name] = value
+
+
+@contextmanager
+def _leaving_no_trace() -> Iterator[None]:
+    """Disconnect afterwards, and take back the signal handler that Ray installs."""
+    handler = signal.getsignal(signal.SIGTERM)
+    logging.getLogger("ray").setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        ray.shutdown()
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, handler)
+
+
+def _end_stragglers(scratch: str) -> None:
+    """Ray's agents and workers notice its end only later. Ours have `scratch` as RAY_TMPDIR."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get("RAY_TMPDIR") == scratch and process.pid != os.getpid():
+                process.kill()
+
+
+@contextmanager
+def private_ray(cpus: int, gpus: int) -> Iterator[None]:
+    parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
+    parent = parent if len(parent) <= _LONGEST_SCRATCH_PARENT else "/tmp"
+    confinement = {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds to loopback, on Linux too
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    }
+    was_open = ray_constants.ENABLE_RAY_CLUSTER
+    with (
+        tempfile.TemporaryDirectory(
+            prefix="emcomm", dir=parent, ignore_cleanup_errors=True
+        ) as scratch,
+        _environment(confinement),
+    ):
+        # The head asks the cloud metadata addresses who it is, unless its home holds this file.
+        Path(scratch, "ray_bootstrap_config.yaml").write_text("{}")
+        home = {"HOME": scratch, "RAY_TMPDIR": scratch, "PYTHONUSERBASE": site.getuserbase()}
+        ray_constants.ENABLE_RAY_CLUSTER = False  # the variable was read when Ray was imported
+        AuthenticationTokenLoader.instance().reset_cache()
+        try:
+            with _leaving_no_trace():
+                with _environment(home):
+                    ray.init(
+                        "local", num_cpus=cpus, num_gpus=gpus, include_dashboard=False, **_QUIET
+                    )
+                yield
+        finally:
+            _end_stragglers(scratch)
+            ray_constants.ENABLE_RAY_CLUSTER = was_open
+            AuthenticationTokenLoader.instance().reset_cache()
+
+
+def _require_reachable(address: str) -> None:
+    """Ray would keep trying for minutes."""
+    host, _, port = address.rpartition("://")[2].rpartition(":")
+    if not (host and port.isdigit()):
+        raise EmcommError(f"the Ray address {address!r} should be HOST:PORT or auto")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+    except (OSError, OverflowError) as error:
+        raise EmcommError(f"cannot reach Ray at {address}: {error}") from None
+
+
+@contextmanager
+def joined_ray(address: str) -> Iterator[None]:
+    """A Ray that the caller has already started is used as it is, and left running."""
+    if ray.is_initialized():
+        yield
+        return
+    if address != "auto":
+        _require_reachable(address)
+    with _leaving_no_trace():
+        try:
+            ray.init(address, **_QUIET)
+        except (ConnectionError, AuthenticationError, RuntimeError, ValueError) as error:
+            raise EmcommError(
+                f"cannot join Ray at {address}: {' '.join(str(error).split())}"
+            ) from None
+        yield

@@ -1,0 +1,88 @@
+"""Direct connections between the workers that share a population. They carry raw tensors."""
+
+import hmac
+import select
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+
+import torch
+from torch import Tensor
+
+Address = tuple[str, int]
+_MEETING_SECONDS = 120.0
+_GREETING_SECONDS = 5.0
+_SILENCE_SECONDS = 30
+
+
+def _bytes_of(tensor: Tensor) -> memoryview:
+    return memoryview(tensor.reshape(-1).view(torch.uint8).numpy())
+
+
+def _keep_alive(peer: socket.socket) -> None:
+    """A node that loses power sends no reset."""
+    peer.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for option in ("TCP_KEEPIDLE", "TCP_KEEPINTVL"):
+        if hasattr(socket, option):
+            peer.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), _SILENCE_SECONDS // 3)
+
+
+class SocketPost:
+    """A connection from each worker to each other. The port closes once all have met."""
+
+    def __init__(self, host: str, rank: int, size: int) -> None:
+        self.rank, self.size = rank, size
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        self._door = socket.create_server((host, 0), family=family, backlog=size + 8)
+        self.address: Address = self._door.getsockname()[:2]
+        self._peers: dict[int, socket.socket] = {}
+
+    def meet(self, addresses: Sequence[Address], secret: bytes) -> None:
+        for rank, address in enumerate(addresses[: self.rank]):
+            self._peers[rank] = socket.create_connection(address, _MEETING_SECONDS)
+            self._peers[rank].sendall(secret + self.rank.to_bytes(4))
+        with self._door:
+            self._door.settimeout(_MEETING_SECONDS)
+            while len(self._peers) < self.size - 1:
+                visitor, greeting = self._door.accept()[0], b""
+                visitor.settimeout(_GREETING_SECONDS)
+                with suppress(OSError), visitor.makefile("rb", buffering=0) as stream:
+                    greeting = stream.read(len(secret) + 4) or b""
+                if hmac.compare_digest(greeting[:-4], secret):
+                    self._peers[int.from_bytes(greeting[-4:])] = visitor
+                else:
+                    visitor.close()
+        for peer in self._peers.values():
+            peer.setblocking(False)
+            peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            _keep_alive(peer)
+
+    def close(self) -> None:
+        for peer in self._peers.values():
+            peer.close()
+
+    def swap(self, outgoing: Sequence[Tensor], incoming: Sequence[Tensor]) -> None:
+        peers = self._peers.items()
+        unsent = {peer: _bytes_of(outgoing[rank]) for rank, peer in peers if outgoing[rank].numel()}
+        unfilled = {
+            peer: _bytes_of(incoming[rank]) for rank, peer in peers if incoming[rank].numel()
+        }
+        incoming[self.rank].copy_(outgoing[self.rank])
+        while unsent or unfilled:
+            waiting = select.poll()
+            for peer in {*unsent, *unfilled}:
+                waiting.register(
+                    peer, select.POLLOUT * (peer in unsent) | select.POLLIN * (peer in unfilled)
+                )
+            waiting.poll()
+            for rest, move in ((unsent, socket.socket.send), (unfilled, socket.socket.recv_into)):
+                for peer, view in list(rest.items()):
+                    try:
+                        moved = move(peer, view)
+                    except BlockingIOError:
+                        continue
+                    if not moved:
+                        raise ConnectionResetError("another worker has gone")
+                    rest[peer] = view[moved:]
+                    if moved == len(view):
+                        del rest[peer]
