@@ -25,12 +25,15 @@ _TABLE_BYTES = {"cpu": 16 << 20, "cuda": 1 << 30}
 
 
 class Hand(NamedTuple):
-    """What one side of a table needs on the device."""
+    """What one side of a table needs, with an entry for each pair."""
 
-    numbers: Tensor
-    """`[4, pairs]`: rows in the stack, the order that sorts them, keys and communities."""
-    factors: Tensor
-    """`[2, pairs]`: Adam's factors for this step."""
+    rows: Tensor
+    order: Tensor
+    """Sorts the pairs by row, then by speaker."""
+    keys: Tensor
+    community: Tensor
+    step_sizes: Tensor
+    square_scales: Tensor
     block: slice | None = None
     """The rows again, if they are consecutive."""
 
@@ -81,16 +84,14 @@ class Shard:
         """Prepare one side of a table, on the host. If it learns, its step is counted."""
         seats = getattr(pairs, role)
         rows = self.row[seats]
-        order = np.lexsort((pairs.speaker, rows))
-        numbers = np.array(
-            [rows, order, pairs.keys.view(np.int64), self.society.community[pairs.speaker]]
-        )
         factors = np.zeros((2, len(rows)), np.float32)
         if learns:
             factors[:] = self.stacks[role].count_step(rows, self.society.learning_rates[seats])
-        is_block = len(rows) and (rows[1:] - rows[:-1] == 1).all()
+        order, community = np.lexsort((pairs.speaker, rows)), self.society.community[pairs.speaker]
+        arrays = rows, order, pairs.keys.view(np.int64), community, factors[0], factors[1]
+        is_block = len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) == 1).all()
         block = slice(rows[0], rows[-1] + 1) if is_block else None
-        return Hand(torch.from_numpy(numbers), torch.from_numpy(factors), block)
+        return Hand._make((*map(torch.from_numpy, arrays), block))
 
     def hands(self, table: Table, learners: Sequence[Role] = ROLES) -> list[Hand]:
         return [
@@ -99,11 +100,10 @@ class Shard:
         ]
 
     def draws(self, hand: Hand) -> Draws:
-        _, _, keys, community = hand.numbers.to(self.device)
-        return Draws(keys, community, self.clock)
+        return Draws(hand.keys.to(self.device), hand.community.to(self.device), self.clock)
 
     def weights(self, role: Role, hand: Hand, trained: bool = False) -> dict[str, Tensor]:
-        return self.stacks[role].take(hand.block or hand.numbers[0].to(self.device), trained)
+        return self.stacks[role].take(hand.block or hand.rows.to(self.device), trained)
 
     def _senders(self, table: Table | None) -> Sequence[Callable[[Tensor], Tensor]]:
         if self.post is None or table is None or table.sent is None or table.received is None:
@@ -118,7 +118,7 @@ class Shard:
         learners: Sequence[Role] = ROLES,
         watched: bool = False,
     ) -> Iterator[list[Side]]:
-        """Speakers and listeners, for the one deal of a round or, with no learners, each of an exam."""
+        """Both sides, for the deal of a round or, with no learners, for each deal of an exam."""
         is_split, training = table is not None and table.sent is not None, bool(learners)
         draws = [self.draws(hand) for hand in hands[: 1 + is_split]]
         weights = [
@@ -133,8 +133,8 @@ class Shard:
             ]
 
     def update(self, role: Role, hand: Hand, grads: Sequence[Tensor]) -> None:
-        rows, order, _, _ = hand.numbers.to(self.device)
-        self.stacks[role].update(grads, rows, order, hand.factors.to(self.device))
+        step = hand.rows, hand.order, hand.step_sizes, hand.square_scales
+        self.stacks[role].update(grads, *(tensor.to(self.device) for tensor in step))
 
     def descend(
         self, loss: Tensor | None, learners: dict[Role, tuple[Hand, Sequence[Tensor]]]

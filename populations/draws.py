@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 from emcomm.populations import ops
@@ -40,8 +39,7 @@ class Draws:
 
     def weighted(self, name: str, cumulative: Tensor, games: int) -> Tensor:
         """`[pairs, games]` indices, given a row of cumulative probabilities per community."""
-        rows = cumulative[self.community] if len(cumulative) > 1 else cumulative[0]
-        return torch.searchsorted(rows, self.uniform(name, games))
+        return ops.search(cumulative, self.community, self.uniform(name, games))
 
     def noise(self, name: str, deviation: float) -> ops.Noise | None:
         """Gaussian noise for `ops.softmax` to draw as it goes."""

@@ -115,7 +115,9 @@ class Stack:
             return step_sizes, np.ones(len(rows))
         return step_sizes / (1 - optimizer.beta1**steps), (1 - optimizer.beta2**steps) ** -0.5
 
-    def update(self, grads: Sequence[Tensor], rows: Tensor, order: Tensor, factors: Tensor) -> None:
+    def update(
+        self, grads: Sequence[Tensor], rows: Tensor, order: Tensor, *factors: Tensor
+    ) -> None:
         """Take the step that `count_step` counted, given each pair's gradients."""
         step = ops.AdamStep(rows, order, factors[0], factors[1], self._constants)
         for (name, weights), grad in zip(self.weights.items(), grads, strict=True):

@@ -117,3 +117,11 @@ def test_wrong_shapes_are_refused():
         fused.linear(random(2, 3, 4), random(2, 4, 5))
     with pytest.raises(IndexError):
         fused.table_product(random(2, 3), torch.tensor([[2]]), random(1, 3, 4))
+
+
+@quick
+@given(choices=sizes, games=sizes)
+def test_search(choices, games):
+    cumulative, rows = random(2, choices).softmax(1).cumsum(1), torch.tensor([0, 1, 2, 1])
+    arguments = cumulative, rows, plain.uniform(KEYS, 3, games)
+    assert torch.equal(fused.search(*arguments), plain.search(*arguments))

@@ -23,6 +23,7 @@ __all__ = [
     "normal",
     "plain_torch",
     "sample",
+    "search",
     "softmax",
     "table_product",
     "uniform",
@@ -59,6 +60,7 @@ def _fused_where_possible(meaning: _Operation) -> _Operation:
 
 uniform = _fused_where_possible(plain.uniform)
 normal = _fused_where_possible(plain.normal)
+search = _fused_where_possible(plain.search)
 linear = _fused_where_possible(plain.linear)
 softmax = _fused_where_possible(plain.softmax)
 sample = _fused_where_possible(plain.sample)

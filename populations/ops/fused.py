@@ -16,13 +16,21 @@ from emcomm.populations.ops.plain import Activation, AdamStep, Noise
 
 _NO_KEYS = np.empty(0, np.int64)
 
+# Freeing one large block teaches glibc to keep a round's buffers, instead of faulting them in anew.
+np.empty(31 << 20, np.uint8)
+
 
 def _array(tensor: Tensor) -> Any:
     return tensor.contiguous().numpy(force=True)
 
 
 def _empty(*shape: int) -> Any:
-    return torch.empty(shape, dtype=torch.float32).numpy()  # torch aligns to a cache line
+    return np.empty(shape, np.float32)
+
+
+def _apply(function: type[Function], *arguments: Any) -> Any:
+    """`function.apply`, less its checks for torch.func, which cost as much as a small kernel."""
+    return super(Function, function).apply(*arguments)  # type: ignore[misc]
 
 
 def _require(fits: bool, operation: str, *tensors: Tensor) -> None:
@@ -45,6 +53,13 @@ def normal(keys: Tensor, stream: int, count: int) -> Tensor:
     return _draw(keys, stream, count, gaussian=True)
 
 
+def search(cumulative: Tensor, rows: Tensor, uniform: Tensor) -> Tensor:
+    _require(cumulative.numel() > 0 and rows.shape == uniform.shape[:1], "search", rows, uniform)
+    found = np.empty(uniform.shape, np.int64)
+    kernels.search(_array(cumulative), _array(rows), _array(uniform), found)
+    return torch.from_numpy(found)
+
+
 class _Linear(Function):
     @staticmethod
     def forward(ctx: Any, weight: Tensor, x: Tensor, activation: int) -> Tensor:
@@ -61,14 +76,14 @@ class _Linear(Function):
         wanted = ctx.needs_input_grad[1]
         weight_grad = _empty(*weight.shape)
         x_grad = _empty(weight.shape[0] if wanted else 0, *x.shape[1:])
-        kernels.linear_backward(*ctx.arguments, _array(grad), weight_grad, x_grad)
+        kernels.linear_backward(*(*ctx.arguments, _array(grad), weight_grad, x_grad))
         return torch.from_numpy(weight_grad), torch.from_numpy(x_grad) if wanted else None, None
 
 
 def linear(weight: Tensor, x: Tensor, activation: Activation | None = None) -> Tensor:
     (pairs, _, columns), (shown, inputs, _) = weight.shape, x.shape
     _require(columns == inputs + 1 and shown in (1, pairs), "linear", weight, x)
-    return cast(Tensor, _Linear.apply(weight, x, kernels.ACTIVATIONS[activation]))
+    return cast(Tensor, _apply(_Linear, weight, x, kernels.ACTIVATIONS[activation]))
 
 
 class _Softmax(Function):
@@ -92,7 +107,7 @@ class _Softmax(Function):
 def softmax(x: Tensor, noise: Noise | None = None, logarithm: bool = False) -> Tensor:
     pairs, features, _ = x.shape
     _require(features > 0 and (noise is None or noise.keys.shape[0] == pairs), "softmax", x)
-    return cast(Tensor, _Softmax.apply(x, noise, logarithm))
+    return cast(Tensor, _apply(_Softmax, x, noise, logarithm))
 
 
 def sample(probabilities: Tensor, uniform: Tensor) -> Tensor:
@@ -142,7 +157,7 @@ def linear_sample(weight: Tensor, x: Tensor, uniform: Tensor) -> tuple[Tensor, T
     (pairs, choices, columns), games = weight.shape, x.shape[2]
     fits = choices > 0 and x.shape[:2] == (pairs, columns - 1) and uniform.shape == (pairs, games)
     _require(fits, "linear_sample", weight, x, uniform)
-    return cast(tuple[Tensor, Tensor], _LinearSample.apply(weight, x, uniform))
+    return cast(tuple[Tensor, Tensor], _apply(_LinearSample, weight, x, uniform))
 
 
 class _TableProduct(Function):
@@ -167,7 +182,7 @@ def table_product(table: Tensor, index: Tensor, values: Tensor) -> Tensor:
     rows = _array(index)
     if rows.size and not 0 <= rows.min() <= rows.max() < table.shape[0]:
         raise IndexError("table_product was given a row that its table lacks")
-    return cast(Tensor, _TableProduct.apply(_array(table), rows, values))
+    return cast(Tensor, _apply(_TableProduct, _array(table), rows, values))
 
 
 def adam(weights: Tensor, means: Tensor, squares: Tensor, grads: Tensor, step: AdamStep) -> None:

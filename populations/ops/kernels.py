@@ -6,6 +6,8 @@ Each pair is computed alone: its result does not depend on what else is on the s
 
 from typing import Any
 
+import numpy as np
+
 from emcomm.populations.ops import vector_math
 from emcomm.populations.ops.panels import copy_rows, multiply, panel, transpose
 from emcomm.populations.ops.simd import (
@@ -25,14 +27,32 @@ ACTIVATIONS = {None: 0, "relu": 1, "tanh": 2}
 _RELU, _TANH = ACTIVATIONS["relu"], ACTIVATIONS["tanh"]
 
 
+@kernel("void(int64, int64, boolean, float32[:, ::1], intp)")
+def _draw_row(key: int, stream: int, gaussian: bool, out: Any, row: int) -> None:
+    # Two short loops overlap better in the CPU than one long one.
+    for counter in range(0, out.shape[1], LANES):
+        store(out, row, counter, vector_math.uniform(key, stream, counter))
+    for counter in range(0, out.shape[1] if gaussian else 0, LANES):
+        store(out, row, counter, vector_math.normal_quantile(load(out, row, counter)))
+
+
 @kernel()
 def draw(keys: Any, stream: int, gaussian: bool, out: Any) -> None:
     for pair in range(len(keys)):
-        for counter in range(0, out.shape[1], LANES):
-            if gaussian:
-                store(out, pair, counter, vector_math.normal(keys[pair], stream, counter))
-            else:
-                store(out, pair, counter, vector_math.uniform(keys[pair], stream, counter))
+        _draw_row(keys[pair], stream, gaussian, out, pair)
+
+
+@kernel()
+def search(cumulative: Any, rows: Any, uniform: Any, found: Any) -> None:
+    for pair in range(len(found)):
+        bounds, places, values = cumulative[rows[pair] % len(cumulative)], found[pair], uniform[pair]
+        places[:] = 0
+        span = len(bounds)
+        while span > 1:  # all games halve their span together, so no branch is mispredicted
+            half = span // 2
+            for game in range(len(places)):
+                places[game] += half * (bounds[np.uintp(places[game] + half - 1)] < values[game])
+            span -= half
 
 
 @helper
@@ -108,15 +128,16 @@ def _invert(weights: Any, game: int, threshold: Any) -> Any:
 @kernel()
 def softmax(x: Any, keys: Any, stream: int, noise: float, logarithm: bool, out: Any) -> None:
     rows, games = x.shape[1:]
-    logits, weights = panel(rows, games), panel(rows, games)
+    logits, weights, draws = panel(rows, games), panel(rows, games), panel(1, rows * games)
     for pair in range(len(x)):
         source, y = x[pair], out[pair]
+        if noise:
+            _draw_row(keys[pair], stream, True, draws, 0)
         for row in range(rows):
             for game in range(0, games, LANES):
                 value = load(source, row, game)
                 if noise:
-                    counter = row * games + game
-                    value = fma(vector_math.normal(keys[pair], stream, counter), noise, value)
+                    value = fma(load(draws, 0, row * games + game), noise, value)
                 store(logits, row, game, value)
         for game in range(0, games, LANES):
             peak, total = _exponentiate(logits, game, weights)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from emcomm.populations.ops.simd import LANES, helper, kernel, load, product_strip, store
+from emcomm.populations.ops.simd import LANES, flip_block, helper, kernel, load, product_strip, store
 
 # A tile's sums must fit in registers: 32 with AVX-512, 16 with AVX2.
 _WIDEST = 4 if LANES == 16 else 3
@@ -57,8 +57,10 @@ def copy_rows(source: Any, target: Any) -> None:
             store(target, row, column, load(source, row, column))
 
 
-@kernel("void(float32[:, :], float32[:, ::1])")
+@kernel("void(float32[:, :], float32[:, :])")
 def transpose(source: Any, target: Any) -> None:
-    for column in range(source.shape[1]):
-        for row in range(source.shape[0]):
-            target[column, row] = source[row, column]
+    rows, columns = source.shape
+    exact = target[:columns, :rows]
+    for row in range(0, rows, LANES):
+        for column in range(0, columns, LANES):
+            flip_block(source, exact, row, column)

@@ -45,6 +45,11 @@ def normal(keys: Tensor, stream: int, count: int) -> Tensor:
     return torch.erfinv(2 * uniform(keys, stream, count) - 1) * math.sqrt(2)
 
 
+def search(cumulative: Tensor, rows: Tensor, uniform: Tensor) -> Tensor:
+    """Invert a cumulative distribution at `uniform`: row `rows[p]` for pair `p`, wrapping round."""
+    return torch.searchsorted(cumulative[rows % len(cumulative), :-1], uniform)
+
+
 def linear(weight: Tensor, x: Tensor, activation: Activation | None = None) -> Tensor:
     """A layer per pair. `weight` is `[pairs, outputs, inputs + 1]`, with the bias last.
 

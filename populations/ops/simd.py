@@ -30,7 +30,7 @@ def kernel(signature: str | None = None) -> Callable[[Function], Function]:
     """Compile a function once and keep it on disk."""
 
     def compile_function(function: Function) -> Function:
-        # Numba notices edits to a kernel's own file only; the name makes it notice its helpers' too.
+        # Numba notices edits to a kernel's own file only; the name covers its helpers' too.
         function.__qualname__ += f"_{_FINGERPRINT}"
         compiler = numba.njit(signature, cache=True, nogil=True, error_model="numpy")
         return cast(Function, compiler(function))
@@ -57,15 +57,16 @@ class _LanesModel(models.PrimitiveModel):
 
 
 FLOATS = Lanes(types.float32, ir.FloatType())
-INTS = Lanes(types.int32, ir.IntType(32))
+_INT = ir.IntType(32)
+INTS = Lanes(types.int32, _INT)
 MASK = Lanes(types.boolean, ir.IntType(1))
 _LANE_NUMBERS = ir.Constant(INTS.llvm, list(range(LANES)))
-_ALIGNMENT = ir.Constant(ir.IntType(32), 4)
+_ALIGNMENT = _INT(4)
 
 
 def _splat(builder: Any, scalar: Any) -> Any:
     vector = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
-    first = builder.insert_element(vector, scalar, ir.IntType(32)(0))
+    first = builder.insert_element(vector, scalar, _INT(0))
     return builder.shuffle_vector(first, vector, ir.Constant(INTS.llvm, None))
 
 
@@ -135,6 +136,16 @@ where: Any = intrinsic(
 )
 
 
+def _everywhere(_: Any, mask: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(builder, f"llvm.vector.reduce.and.v{LANES}i1", ir.IntType(1), *values)
+
+    return types.boolean(MASK), generate
+
+
+everywhere: Any = intrinsic(_everywhere)
+
+
 class _Matrix:
     """Emits reads and writes of a 2-D float32 array. Vectors need adjacent columns."""
 
@@ -147,6 +158,12 @@ class _Matrix:
         index = [row, column]
         return cgutils.get_item_pointer(self.context, self.builder, self.kind, self.array, index)
 
+    def clamped(self, row: Any, offset: int) -> Any:
+        """`row + offset`, or the last row: a tile that overhangs it repeats it."""
+        builder = self.builder
+        wanted, last = builder.add(row, row.type(offset)), builder.sub(self.rows, row.type(1))
+        return builder.select(builder.icmp_signed("<", wanted, last), wanted, last)
+
     def vector(self, row: Any, column: Any) -> Any:
         start = self.builder.gep(self.element(row, column.type(0)), [column])
         return self.builder.bitcast(start, FLOATS.llvm.as_pointer())
@@ -154,14 +171,12 @@ class _Matrix:
     def _by_room(self, column: Any, whole: Callable[[], Any], part: Callable[[Any], Any]) -> None:
         builder = self.builder
         room = builder.sub(self.columns, column)
-        with builder.if_else(builder.icmp_signed(">=", room, room.type(LANES))) as (
-            fits,
-            overhangs,
-        ):
-            with fits:
+        fits = builder.icmp_signed(">=", room, room.type(LANES))
+        with builder.if_else(fits) as (inside, overhanging):
+            with inside:
                 whole()
-            with overhangs:
-                limit = _splat(builder, builder.trunc(room, ir.IntType(32)))
+            with overhanging:
+                limit = _splat(builder, builder.trunc(room, _INT))
                 part(builder.icmp_signed("<", _LANE_NUMBERS, limit))
 
     def load(self, row: Any, column: Any) -> Any:
@@ -222,11 +237,8 @@ def product_strip(rows: int, vectors: int) -> Any:
         )
         index = values[3].type
         columns = [builder.add(values[3], index(v * LANES)) for v in range(vectors)]
-        last = builder.sub(out.rows, index(1))
         with cgutils.for_range_slice(builder, index(0), out.rows, index(rows)) as (top, _):
-            # A tile that overhangs the last row computes that row again.
-            wanted = [builder.add(top, index(r)) for r in range(rows)]
-            tile = [builder.select(builder.icmp_signed("<", r, last), r, last) for r in wanted]
+            tile = [out.clamped(top, r) for r in range(rows)]
             zeros = FLOATS.llvm(None)
             sums = [[cgutils.alloca_once_value(builder, zeros) for _ in columns] for _ in tile]
             with cgutils.for_range(builder, left.columns) as inner:
@@ -243,3 +255,27 @@ def product_strip(rows: int, vectors: int) -> Any:
     return intrinsic(
         lambda _, left, right, out, column: (types.void(left, right, out, types.intp), generate)
     )
+
+
+def _flip_block(_: Any, source: Any, target: Any, row: Any, column: Any) -> Any:
+    """Transpose the square of LANES rows at `source[row, column]` into `target[column, row]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        origin, goal = (_Matrix(context, builder, signature.args[i], values[i]) for i in range(2))
+        top, left = values[2:]
+        lines = [origin.load(origin.clamped(top, r), left) for r in range(LANES)]
+        half = LANES // 2
+        zipped = [lane + side for lane in range(LANES) for side in (0, LANES)]
+        for _ in range(half.bit_length()):  # perfect shuffles, which rotate each index's bits
+            lines = [
+                builder.shuffle_vector(lines[r], lines[r + half], INTS.llvm(part))
+                for r in range(half)
+                for part in (zipped[:LANES], zipped[LANES:])
+            ]
+        for r in reversed(range(LANES)):  # so that the last row's own values are written last
+            goal.store(goal.clamped(left, r), top, lines[r])
+
+    return types.void(source, target, types.intp, types.intp), generate
+
+
+flip_block: Any = intrinsic(_flip_block)

@@ -6,6 +6,7 @@ from emcomm.populations.ops import hashing
 from emcomm.populations.ops.simd import (
     bits_of,
     counting_from,
+    everywhere,
     floats,
     fma,
     from_bits,
@@ -15,13 +16,12 @@ from emcomm.populations.ops.simd import (
     where,
 )
 
-_LN2_HIGH, _LN2_LOW = 0.693359375, -2.12194440e-4
-_ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits
+_ROUNDER = 1.5 * 2**23 + 127  # adding it leaves the nearest integer, as an exponent, in the low bits
 _SQRT_HALF_BITS = 0x3F3504F3
 _UNIT = 2.0**-hashing.MANTISSA_BITS
 
-# Cephes's polynomial for exp; Giles's (2010) two for the inverse error function.
-_EXP = (1.9875691e-4, 1.3981999e-3, 8.3334519e-3, 4.1665796e-2, 1.6666665e-1, 0.5, 1.0, 1.0)
+# A minimax fit of 2**x from -0.5 to 0.5; Giles's (2010) fits of the inverse error function.
+_EXP2 = (0.00132647273, 0.00967151305, 0.0555073375, 0.240222421, 0.693146978, 1.0)
 _ATANH = (2 / 9, 2 / 7, 2 / 5, 2 / 3, 2.0)
 _ERFINV_CENTRE = (
     *(2.81022636e-08, 3.43273939e-07, -3.5233877e-06, -4.39150654e-06, 2.1858087e-04),
@@ -51,11 +51,9 @@ def maximum(floor: Any, x: Any) -> Any:
 @helper
 def exp(x: Any) -> Any:
     """For x <= 0."""
-    x = maximum(-87.0, x)
-    shifted = fma(x, 1.4426950408889634, _ROUNDER)
-    exponent = shifted - _ROUNDER
-    rest = fma(exponent, -_LN2_LOW, fma(exponent, -_LN2_HIGH, x))
-    return _polynomial(_EXP, rest) * from_bits((bits_of(shifted) + 127) << 23)
+    power = maximum(-126.0, x * 1.4426950408889634)
+    shifted = power + _ROUNDER
+    return _polynomial(_EXP2, power - (shifted - _ROUNDER)) * from_bits(bits_of(shifted) << 23)
 
 
 @helper
@@ -82,8 +80,10 @@ def uniform(key: int, stream: int, counter: int) -> Any:
 
 
 @helper
-def normal(key: int, stream: int, counter: int) -> Any:
-    x = fma(uniform(key, stream, counter), 2.0, -1.0)
+def normal_quantile(share: Any) -> Any:
+    x = fma(share, 2.0, -1.0)
     w = 0.0 - log((1.0 - x) * (1.0 + x))
-    centre, tail = _polynomial(_ERFINV_CENTRE, w - 2.5), _polynomial(_ERFINV_TAIL, sqrt(w) - 3.0)
-    return where(w < 5.0, centre, tail) * x * 1.4142135623730951
+    slope = _polynomial(_ERFINV_CENTRE, w - 2.5)
+    if not everywhere(w < 5.0):
+        slope = where(w < 5.0, slope, _polynomial(_ERFINV_TAIL, sqrt(w) - 3.0))
+    return slope * x * 1.4142135623730951
