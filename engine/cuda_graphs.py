@@ -31,7 +31,9 @@ class _Graph:
                 shard.learn(hands)
         except RuntimeError as error:
             cause = str(error).splitlines()[0]
-            raise EmcommError(f"cannot capture this game ({cause}); set cuda_graphs=false") from None
+            raise EmcommError(
+                f"cannot capture this game ({cause}); set cuda_graphs=false"
+            ) from None
 
     def replay(self, hands: Sequence[Hand]) -> None:
         packed = self._padding.copy()

@@ -126,7 +126,7 @@ class Driver:
                 return
 
     def train(self, crew: Crew, report: progress.Report, interrupt: Event) -> None:
-        """Returns with a checkpoint of the last round, or of the one at which it was interrupted."""
+        """Ends with a checkpoint: of the last round, or of the one where it was interrupted."""
         self._restore(crew)
         ahead = _CALLS_AHEAD if crew.workers else 0
         while self.round < self._settings.rounds:

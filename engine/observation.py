@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import torch
@@ -99,7 +100,8 @@ def _panel(shard: Shard) -> Pairs:
 
 def _encoders(shard: Shard) -> Iterable[Observation]:
     """Word probabilities, summed over the members of each community."""
-    society, totals = shard.society, {}
+    society = shard.society
+    totals: dict[int, Any] = {}
     group = society.seats // society.size * society.settings.groups + society.community
     for block in shard.blocks():
         logits = shard.game.describe(shard.stacks["speaker"].take(block))

@@ -200,7 +200,7 @@ def ray_workplace(settings: Simulation, job: Job, needed_bytes: int) -> Iterator
     @contextmanager
     def hire(round: int) -> Iterator[RayCrew]:
         with _reserved(settings, needed_bytes, is_replacing=next(crews) > 0) as (staffing, group):
-            actors = [
+            actors: list[Any] = [
                 ray.remote(WorkerActor)
                 .options(
                     num_cpus=staffing.bundle["CPU"],

@@ -44,7 +44,7 @@ class Records:
 
     def _keys(self, round: int, seats: Ints, agent_column: str | None, repeats: int = 1) -> Arrays:
         run = (seats // self._size).astype(np.int32).repeat(repeats)
-        columns = {"run": run, "round": np.full(len(run), round, np.int32)}
+        columns: Arrays = {"run": run, "round": np.full(len(run), round, np.int32)}
         if agent_column:
             columns[agent_column] = self._society.agents(seats).repeat(repeats)
         return columns

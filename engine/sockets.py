@@ -16,7 +16,7 @@ _SILENCE_SECONDS = 30
 
 
 def _bytes_of(tensor: Tensor) -> memoryview:
-    return memoryview(tensor.reshape(-1).view(torch.uint8).numpy())
+    return tensor.reshape(-1).view(torch.uint8).numpy().data
 
 
 def _keep_alive(peer: socket.socket) -> None:

@@ -36,7 +36,7 @@ class _Loader(yaml.SafeLoader):
     """Refuses repeated keys, which YAML drops silently, and aliases, which can expand endlessly."""
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):  # type: ignore[no-untyped-call]
+        if self.check_event(yaml.AliasEvent):
             raise yaml.YAMLError("aliases (*name) are not supported")
         return super().compose_node(parent, index)
 
@@ -107,7 +107,7 @@ def fields(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, Fiel
 
 def flatten(settings: BaseModel) -> Tree:
     """Every setting's JSON value under its dotted name."""
-    flat = {}
+    flat: Tree = {}
     for name, value in settings.model_dump(mode="json").items():
         if isinstance(group := getattr(settings, name), BaseModel):
             flat |= {f"{name}.{inner}": value for inner, value in flatten(group).items()}

@@ -42,4 +42,4 @@ def exchange(post: Post, sent: list[int], received: list[int], tensor: Tensor) -
     """Send `sent[w]` rows to each worker `w` and return the rows received, differentiably."""
     if tensor.shape[0] != sum(sent):
         raise ValueError(f"send() needs a row for each of {sum(sent)} pairs, not {len(tensor)}")
-    return cast(Tensor, _Exchange.apply(tensor, post, sent, received))
+    return cast(Tensor, cast(Any, _Exchange).apply(tensor, post, sent, received))

@@ -45,8 +45,9 @@ class Topology(ABC):
 
 class Complete(Topology):
     def neighbour(self, seats: Ints, draws: Keys, round: int) -> Ints:
-        place = seats % self.size
-        return seats - place + (place + 1 + keys.below(draws, self.size - 1)) % self.size
+        place: Ints = seats % self.size
+        other: Ints = (place + 1 + keys.below(draws, self.size - 1)) % self.size
+        return seats - place + other
 
     def pair(self, seats: Ints, draws: Keys, round: int) -> Ints:
         """One random cycle per run: everyone speaks once and listens once, never to itself."""
@@ -66,12 +67,13 @@ class Communities(Topology):
 
     def neighbour(self, seats: Ints, draws: Keys, round: int) -> Ints:
         mixing = self._mixing[max(start for start in self._mixing if start <= round)]
-        place = seats % self.size
+        place: Ints = seats % self.size
         first, members = self._first[place], self._members[place]
         inside = first + (place - first + 1 + keys.below(draws, members - 1)) % members
         outside = (first + members + keys.below(draws, self.size - members)) % self.size
         mixes = keys.unit(keys.fold(draws, "mixes")) < mixing
-        return seats - place + np.where(mixes, outside, inside)
+        other: Ints = np.where(mixes, outside, inside)
+        return seats - place + other
 
 
 class Network(Topology):
@@ -83,7 +85,7 @@ class Network(Topology):
         bounds, targets = [], []
         for run, graph in enumerate(graphs):
             order = np.lexsort((graph.target, graph.source))
-            source, target, weight = (column[order] for column in graph)
+            source, target, weight = graph.source[order], graph.target[order], graph.weight[order]
             # Shares sum to 1 for each source, so seat s owns the stretch from s to s + 1.
             running = np.cumsum(weight / np.bincount(source, weight)[source])
             is_last = np.append(source[1:] != source[:-1], True)

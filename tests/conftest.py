@@ -1,3 +1,4 @@
+import itertools
 import os
 from pathlib import Path
 
@@ -10,3 +11,18 @@ def shared_data():
     if not os.environ.get("EMCOMM_TEST_DATA"):
         pytest.skip("set EMCOMM_TEST_DATA to a folder that holds the reference data")
     return Path(os.environ["EMCOMM_TEST_DATA"])
+
+
+@pytest.fixture
+def simulate(tmp_path):
+    """`emcomm.engine.simulate`, quiet, small, on the CPU and without Ray unless told otherwise."""
+    from emcomm import engine
+
+    numbers = itertools.count()
+
+    def run(*assignments, **settings):
+        out = tmp_path / f"run{next(numbers)}"
+        small = {"population": 6, "rounds": 20, "workers": 0, "device": "cpu", "out": out}
+        return engine.simulate(set=assignments, progress=False, **small | settings)
+
+    return run

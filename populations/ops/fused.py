@@ -76,7 +76,7 @@ class _Linear(Function):
         wanted = ctx.needs_input_grad[1]
         weight_grad = _empty(*weight.shape)
         x_grad = _empty(weight.shape[0] if wanted else 0, *x.shape[1:])
-        kernels.linear_backward(*(*ctx.arguments, _array(grad), weight_grad, x_grad))
+        kernels.linear_backward(_array(grad), weight_grad, x_grad, *ctx.arguments)
         return torch.from_numpy(weight_grad), torch.from_numpy(x_grad) if wanted else None, None
 
 

@@ -45,7 +45,11 @@ def draw(keys: Any, stream: int, gaussian: bool, out: Any) -> None:
 @kernel()
 def search(cumulative: Any, rows: Any, uniform: Any, found: Any) -> None:
     for pair in range(len(found)):
-        bounds, places, values = cumulative[rows[pair] % len(cumulative)], found[pair], uniform[pair]
+        bounds, places, values = (
+            cumulative[rows[pair] % len(cumulative)],
+            found[pair],
+            uniform[pair],
+        )
         places[:] = 0
         span = len(bounds)
         while span > 1:  # all games halve their span together, so no branch is mispredicted
@@ -78,7 +82,7 @@ def linear(weight: Any, x: Any, activation: int, out: Any) -> None:
 
 @kernel()
 def linear_backward(
-    weight: Any, x: Any, activation: int, out: Any, grad: Any, weight_grad: Any, x_grad: Any
+    grad: Any, weight_grad: Any, x_grad: Any, weight: Any, x: Any, activation: int, out: Any
 ) -> None:
     inputs, games = x.shape[1:]
     slope, flipped = panel(out.shape[1], games), panel(games, inputs + 1)

@@ -7,7 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from emcomm.populations.ops.simd import LANES, flip_block, helper, kernel, load, product_strip, store
+from emcomm.populations.ops.simd import (
+    LANES,
+    flip_block,
+    helper,
+    kernel,
+    load,
+    product_strip,
+    store,
+)
 
 # A tile's sums must fit in registers: 32 with AVX-512, 16 with AVX2.
 _WIDEST = 4 if LANES == 16 else 3

@@ -16,7 +16,9 @@ from emcomm.populations.ops.simd import (
     where,
 )
 
-_ROUNDER = 1.5 * 2**23 + 127  # adding it leaves the nearest integer, as an exponent, in the low bits
+_ROUNDER = (
+    1.5 * 2**23 + 127
+)  # adding it leaves the nearest integer, as an exponent, in the low bits
 _SQRT_HALF_BITS = 0x3F3504F3
 _UNIT = 2.0**-hashing.MANTISSA_BITS
 

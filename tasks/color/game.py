@@ -21,6 +21,7 @@ from emcomm.tasks.color.settings import PRESETS, ColorSettings
 
 CHIPS = len(chips.CELLS)
 _SPREAD = 30.0
+_Answer = tuple[Tensor, Tensor | None, Tensor | None]
 
 
 class ColorGame(Game[ColorSettings]):
@@ -119,10 +120,9 @@ class ColorGame(Game[ColorSettings]):
         utterance = channels.utter(logits, speaker.draws, settings)
         heard = speaker.send(utterance.message)
         is_labelled_word = settings.channel == "symbolic" and settings.objective != "reward"
-        if settings.signal == "exact" or is_labelled_word:
-            loss, word, guess = self._answer_each_word(listener, heard)
-        else:
-            loss, word, guess = self._answer_each_game(listener, heard)
+        by_word = settings.signal == "exact" or is_labelled_word
+        answer = self._answer_each_word if by_word else self._answer_each_game
+        loss, word, guess = answer(listener, heard)
         if utterance.log_prob is not None and guess is not None:
             reward = listener.send(self.reward(listener.deal, guess))
             speaker_loss = channels.reinforce(utterance.log_prob, reward, settings.baseline)
@@ -140,9 +140,7 @@ class ColorGame(Game[ColorSettings]):
         table = exponent.softmax(1) if self.settings.objective == "smoothed" else exponent.exp()
         return table, torch.arange(len(seen), device=self.device).view(deal.stimulus.shape)
 
-    def _answer_each_game(
-        self, listener: Side, heard: Tensor
-    ) -> tuple[Tensor, Tensor | None, Tensor]:
+    def _answer_each_game(self, listener: Side, heard: Tensor) -> _Answer:
         """The listener's loss, the word and the guess, from the message as it arrived."""
         deal, games = listener.deal, heard.shape[2]
         word = ops.argmax(heard) if listener.watched else None
@@ -162,9 +160,7 @@ class ColorGame(Game[ColorSettings]):
             worth = table[rows].mT * log_belief
         return worth.sum() / -games, word, ops.argmax(log_belief)
 
-    def _answer_each_word(
-        self, listener: Side, heard: Tensor
-    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
+    def _answer_each_word(self, listener: Side, heard: Tensor) -> _Answer:
         """The same, from the listener's belief about every word, weighted by its share."""
         deal, objective, (_, words, games) = listener.deal, self.settings.objective, heard.shape
         logits = self._listen(listener.weights, self._each_word)  # [pairs, chips, words]

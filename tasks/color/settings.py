@@ -15,7 +15,7 @@ Files = Annotated[
 
 
 class ColorSettings(ChannelSettings, GameSettings):
-    words: int = Field(16, ge=1, le=4096)
+    words: int = Field(11, ge=1, le=4096)
     """The vocabulary. Agents may use fewer; 1 mutes the channel."""
     perception_noise: float = Field(10.0, ge=0)
     """Standard deviation of the Gaussian noise on each CIELAB axis that the speaker sees."""
@@ -44,7 +44,19 @@ class ColorSettings(ChannelSettings, GameSettings):
 _THESIS = {"signal": "sampled", "target": "percept", "standardise": False}
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "default": {"rounds": 2000, "optimizer": {"learning_rate": 0.01}},
+    "default": {"rounds": 2000, "optimizer": {"learning_rate": 0.02, "half_life": 300}},
+    "human-like": {
+        "population": 10,
+        "rounds": 2000,
+        "game": {"words": 6, "information_penalty": 0.2},
+        "optimizer": {"learning_rate": 0.02, "half_life": 300},
+    },
+    "reward-only": {
+        "rounds": 12_000,
+        "game": {"channel": "noisy", "channel_noise": 1, "signal": "sampled"}
+        | {"objective": "reward", "baseline": True},
+        "optimizer": {"learning_rate": 0.003},
+    },
     "paper1": {
         "population": 1,
         "rounds": 20_000,

@@ -1,0 +1,51 @@
+"""The GPU path against the CPU's. Skipped without a GPU."""
+
+import numpy as np
+import pytest
+import torch
+from runs import assert_same_run, state, worker
+
+from emcomm.engine import resume
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+CASES = [
+    ["preset=default"],
+    ["preset=paper1"],
+    ["preset=paper2"],
+    ["game.channel=gumbel", "game.signal=sampled", "game.target=percept"],
+    ["society.topology=scale-free", "society.participation=0.7", "society.lifespan=4"],
+    ["society.lifespan=3", "society.lifetimes=generations", "society.lessons=2"],
+]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_weights_follow_the_cpus(simulate, case):
+    on_cpu, on_gpu = (
+        state(simulate(*case, population=37, rounds=6, device=d)) for d in ("cpu", "cuda")
+    )
+    for key in on_cpu:
+        # Rounding can flip a sampled choice, or the sign of a gradient that is nearly zero.
+        assert np.isclose(on_cpu[key], on_gpu[key], rtol=1e-3, atol=1e-5).mean() > 0.9, key
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_resumed_run_equals_an_unbroken_one(simulate, case):
+    short, unbroken = (simulate(*case, population=37, rounds=r, device="cuda") for r in (20, 45))
+    assert_same_run(resume(short.folder.location, rounds=45, progress=False), unbroken)
+
+
+def test_a_round_never_waits_for_the_device():
+    one = worker("preset=paper1", "population=50", device="cuda")
+    one.advance(1)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        assert one._play_round(None).tolist() == [50]
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+
+
+def test_the_default_population_converges(simulate):
+    summary = simulate(population=50, rounds=2000, device="auto").summary
+    assert summary["device"] == "cuda"
+    assert summary["agreement"] >= 0.85
+    assert summary["reward"] >= 0.55
