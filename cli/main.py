@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from emcomm.cli import simulation
+from emcomm.cli import analysis, data, simulation
 from emcomm.experiment.errors import EmcommError, Interrupted
 
 app = typer.Typer(
@@ -16,8 +16,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (simulation.simulate, simulation.resume, simulation.settings):
+for command in (
+    *(simulation.simulate, simulation.resume, simulation.settings),
+    *(analysis.analyze, analysis.wcs, analysis.reproduce),
+):
     app.command()(command)
+app.add_typer(data.app, name="data")
 
 
 def _run(arguments: list[str]) -> tuple[int, str]:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from emcomm.experiment.errors import EmcommError
 
@@ -17,17 +18,20 @@ _LINES_ABOVE_HEADER = 50
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
+def read_stream(stream: IO[bytes] | io.BufferedIOBase, source: object, limit: int) -> bytes:
+    """All of a stream, unless it is endless or unpacks to more than the limit."""
+    data = b"".join(itertools.islice(iter(lambda: stream.read(1 << 20), b""), (limit >> 20) + 1))
+    if len(data) > limit:
+        raise EmcommError(f"{source}: larger than the limit of {limit >> 20} MB")
+    return data
+
+
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     try:
         with path.expanduser().open("rb") as file:
-            data = b"".join(
-                itertools.islice(iter(lambda: file.read(1 << 20), b""), (limit >> 20) + 1)
-            )
+            return read_stream(file, path, limit)
     except OSError as error:
         raise EmcommError(f"{path}: {error.strerror}") from None
-    if len(data) > limit:
-        raise EmcommError(f"{path}: larger than the limit of {limit >> 20} MB")
-    return data
 
 
 def decode(data: bytes, source: object) -> str:
@@ -51,6 +55,8 @@ class Row:
     source: Path
     line: int
     cells: dict[str, str]
+    decimal_commas: bool = False
+    """Whether the file has them, so that a point may stand between thousands."""
 
     def fault(self, cause: str) -> EmcommError:
         return EmcommError(f"{self.source}, line {self.line}: {cause}")
@@ -60,6 +66,10 @@ class Row:
         text = self.cells[column]
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
             raise self.fault(f"{column} {text!r} is ambiguous; use a decimal point, or no comma")
+        if self.decimal_commas and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+            raise self.fault(
+                f"{column} {text!r} is ambiguous beside decimal commas; drop the point"
+            )
         try:
             value = float(text.removesuffix("%").replace(",", ".").replace("−", "-"))
         except ValueError:
@@ -115,8 +125,11 @@ def read_rows(
         skipped, separator, header = found
         if repeated := [name for name in columns if header.count(name) > 1]:
             raise Row(path, skipped, {}).fault(f"two columns hold {repeated[0]}")
-        for number, cells in _split(lines[skipped:], separator):
-            row = Row(path, skipped + number, dict(zip(header, cells, strict=False)))
+        body = lines[skipped:]
+        decimal = re.compile(r'"\d+,\d+"' if separator == "," else r"\d,\d")
+        commas = any(map(decimal.search, body))
+        for number, cells in _split(body, separator):
+            row = Row(path, skipped + number, dict(zip(header, cells, strict=False)), commas)
             if cells[0].startswith("#"):
                 continue
             if any(cells[len(header) :]) or any(header[len(cells) :]):

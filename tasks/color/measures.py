@@ -1,4 +1,5 @@
-"""Measures of a color map: one word for each chip. Information is in bits."""
+"""Measures of a color map, which has one word for each chip, or of an encoder, which has the
+probabilities `[chips, words]`. Information is in bits."""
 
 import numpy as np
 
@@ -31,3 +32,18 @@ def wellformedness(words: Words, similarities: Floats) -> float:
     inside = support[np.arange(chips), term].sum()
     apart = chips**2 - np.square(np.bincount(term)).sum()
     return float((inside - chips + apart - (similarities.sum() - inside)) / 2)
+
+
+def entropy(distribution: Floats) -> float:
+    shares = distribution[distribution > 0]
+    return float(-shares @ np.log2(shares))
+
+
+def mutual_information(joint: Floats) -> float:
+    return max(entropy(joint.sum(0)) + entropy(joint.sum(1)) - entropy(joint), 0.0)
+
+
+def surprisal(encoder: Floats) -> float:
+    """Gibson et al. (2017): a Bayesian listener's surprise at the chip, with equal needs."""
+    joint = encoder / len(encoder)
+    return entropy(joint) - entropy(joint.sum(0))

@@ -42,3 +42,16 @@ def read_prior(path: Path) -> Floats:
         raise EmcommError(f"{path}: every weight is zero")
     weights /= weights.max()
     return np.asarray(weights / weights.sum())
+
+
+def capacity_achieving_prior(encoder: Floats, steps: int = 300) -> Floats:
+    """The needs under which an encoder carries the most information, by Blahut and Arimoto.
+
+    Many priors come close to the capacity, so the number of steps is part of the definition.
+    """
+    negative_entropy = (encoder * np.log(encoder.clip(1e-300))).sum(1)
+    prior = np.full(len(encoder), 1 / len(encoder))
+    for _ in range(steps):
+        prior *= np.exp(negative_entropy - encoder @ np.log((prior @ encoder).clip(1e-300)))
+        prior /= prior.sum()
+    return prior

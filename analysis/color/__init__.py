@@ -1,0 +1,1 @@
+"""Color languages, of agents and of people: their efficiency and their likeness."""

@@ -1,0 +1,76 @@
+"""Compares kinds of color map that have the same number of terms."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from emcomm.analysis.color.agents import maps_of
+from emcomm.analysis.color.space import Space
+from emcomm.analysis.dialects import spread
+from emcomm.analysis.intervals import summarize
+from emcomm.analysis.partitions import mean_rand
+from emcomm.populations.lexicons import Words
+from emcomm.tasks.color import clustering
+
+THESIS_TERMS = range(3, 12)
+MOST_TERMS = 24
+"""Of a baseline or a consensus map."""
+_MEASURES = ["kl_loss", "kl_loss_paper2", "wellformedness", "surprisal"]
+_MOST_COMPARED = 2000
+Kinds = Mapping[str, pd.DataFrame]
+"""Tables of languages, each with `terms` and `map`, under the name of their kind."""
+
+
+def baselines(space: Space, reached: Iterable[int] = ()) -> dict[str, pd.DataFrame]:
+    """For the thesis's numbers of terms, and for those `reached`."""
+    counts = sorted({*THESIS_TERMS, *(int(terms) for terms in reached if terms <= MOST_TERMS)})
+    makers: dict[str, Callable[[int], Iterable[Words]]] = {
+        "optimum": lambda terms: [clustering.optimal_map(space.similarities, terms)],
+        "kmeans": lambda terms: clustering.kmeans_maps(space.lab, space.prior, terms, 10),
+        "random": lambda terms: clustering.random_maps(len(space.lab), terms, 25),
+    }
+    return {
+        kind: pd.DataFrame(
+            space.measure_map(words) | {"terms": terms, "map": words}
+            for terms in counts
+            for words in make(terms)
+        )
+        for kind, make in makers.items()
+    }
+
+
+def efficiency(kinds: Kinds) -> pd.DataFrame:
+    """Each kind's mean measures at each number of terms."""
+    rows = pd.concat([table.assign(kind=kind) for kind, table in kinds.items()])
+    rows = rows.astype({"terms": "int64"}).sort_values(["kind", "terms"])
+    return summarize(rows, ["kind", "terms"], _MEASURES)
+
+
+def rand_table(
+    kinds: Kinds, pairs: Sequence[tuple[str, str]], counts: Iterable[int]
+) -> pd.DataFrame:
+    """The mean adjusted Rand index of each pair of kinds, named `one_other`, by terms."""
+    pairs = [pair for pair in pairs if set(pair) <= set(kinds)]
+    rows = []
+    for terms in counts:
+        maps = {kind: maps_of(table[table.terms == terms]) for kind, table in kinds.items()}
+        row: dict[str, Any] = {"terms": int(terms)}
+        row |= {f"{one}_maps": len(maps[one]) for one, other in pairs if one == other}
+        maps = {kind: some[spread(len(some), _MOST_COMPARED)] for kind, some in maps.items()}
+        for one, other in pairs:
+            estimate = mean_rand(maps[one], None if one == other else maps[other])
+            names = (f"{one}_{other}{end}" for end in ("", "_low", "_high"))
+            row |= dict(zip(names, estimate, strict=True))
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def consensus(kinds: Kinds) -> pd.DataFrame:
+    """A map for each kind and number of terms, and the number `n` of maps behind it."""
+    rows = [
+        (kind, int(terms), len(group), clustering.consensus_map(maps_of(group), int(terms)))
+        for kind, table in kinds.items()
+        for terms, group in table[table.terms <= MOST_TERMS].groupby("terms")
+    ]
+    return pd.DataFrame(rows, columns=["kind", "terms", "n", "map"])

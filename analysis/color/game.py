@@ -1,0 +1,65 @@
+"""What the color game adds to the analysis of a run."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from emcomm.analysis.color import comparison
+from emcomm.analysis.color.agents import agent_table, with_nearest_human
+from emcomm.analysis.color.humans import human_table
+from emcomm.analysis.color.space import Space, chip_input
+from emcomm.analysis.frames import RUN, Tables
+from emcomm.analysis.games import References
+from emcomm.analysis.history import History
+from emcomm.experiment.errors import EmcommError
+from emcomm.tasks.color.chips import CELLS
+from emcomm.tasks.color.naming import read_naming
+from emcomm.tasks.color.priors import UNIFORM, read_prior
+
+if TYPE_CHECKING:
+    from emcomm.analysis.report import Section
+
+_PAIRS = [("human", "human"), ("agent", "agent")]
+_PAIRS += [("human", other) for other in ("agent", "optimum", "kmeans", "random")]
+_NOT_AVERAGED = ["community", "terms", "map", "nearest_lang", "nearest_name"]
+
+
+def _space(histories: Sequence[History], references: References) -> Space:
+    """Under the user's prior, or else the one that all runs trained with, or else equal needs."""
+    lab = chip_input(histories[0].source, "lab")
+    if references.prior:
+        return Space(lab, read_prior(references.prior))
+    first, *others = (chip_input(history.source, "prior") for history in histories)
+    return Space(lab, first if all(np.allclose(first, other) for other in others) else UNIFORM)
+
+
+def tables(histories: Sequence[History], references: References) -> Tables:
+    space, found, kinds = _space(histories, references), {}, {}
+    if references.wcs:
+        found["humans"] = human_table(read_naming(references.wcs), space)
+        kinds["human"] = found["humans"].dropna(subset="map")
+        if kinds["human"].empty:
+            raise EmcommError(f"{references.wcs}: no language has a response for every chip")
+    agents = agent_table(histories, space)
+    kinds["agent"] = with_nearest_human(agents, kinds["human"]) if references.wcs else agents
+    counts = sorted({int(terms) for table in kinds.values() for terms in table.terms})
+    with_baselines = kinds | comparison.baselines(space, counts)
+    averaged = kinds["agent"].drop(columns=_NOT_AVERAGED, errors="ignore")
+    bound = {name: getattr(space.bound, name) for name in ("beta", "complexity", "accuracy")}
+    return found | {
+        "runs": averaged.groupby(RUN, sort=False).mean().reset_index(),
+        "languages": kinds["agent"],
+        "efficiency": comparison.efficiency(with_baselines),
+        "rand_index": comparison.rand_table(with_baselines, _PAIRS, counts),
+        "consensus": comparison.consensus(kinds),
+        "bound": pd.DataFrame(bound),
+        "prior": pd.DataFrame({"cell": CELLS, "p": space.prior}),
+    }
+
+
+def sections(histories: Sequence[History], tables: Tables) -> list["Section"]:
+    from emcomm.analysis.color.sections import color_sections  # tables need no matplotlib
+
+    return color_sections(histories, tables)

@@ -1,0 +1,113 @@
+"""From run folders to tables, and from those to a report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from emcomm.analysis import frames, population
+from emcomm.analysis.dialects import SAME_DIALECT
+from emcomm.analysis.folders import open_folders
+from emcomm.analysis.frames import RUN, Tables
+from emcomm.analysis.games import References, by_game
+from emcomm.analysis.history import History, read_history
+from emcomm.analysis.intervals import summarize
+from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.runs import CONFIG, fresh_location
+
+if TYPE_CHECKING:
+    from emcomm.analysis.report import Section
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A written report, and its tables."""
+
+    folder: Folder
+    tables: Tables
+    figures: list[str]
+
+    @property
+    def files(self) -> dict[str, Any]:
+        where = {"out": str(self.folder), "report": f"{self.folder}/report.html"}
+        return where | {"figures": self.figures, "tables": list(self.tables)}
+
+
+def read_histories(locations: Sequence[Location], dialect: float = SAME_DIALECT) -> list[History]:
+    if not 0 <= dialect <= 1:
+        raise EmcommError(f"the agreement within a dialect must be from 0 to 1; got {dialect}")
+    return [read_history(source, dialect) for source in open_folders(locations)]
+
+
+def tabulate(histories: Sequence[History], wcs: Location | None, prior: Location | None) -> Tables:
+    references = References(Path(wcs) if wcs else None, Path(prior) if prior else None)
+    tables, measured = population.tables(histories), []
+    for game, played in by_game(histories):
+        own = game.tables(played, references)
+        measured += [own.pop("runs")] if "runs" in own else []
+        tables |= own
+    if measured:
+        tables["runs"] = tables["runs"].merge(pd.concat(measured), "left", RUN)
+    measures = list(tables["runs"].columns.drop(population.DESCRIPTION))
+    return {"summary": summarize(tables["runs"], ["condition"], measures), **tables}
+
+
+def measure(
+    *locations: Location,
+    wcs: Location | None = None,
+    prior: Location | None = None,
+    dialect: float = SAME_DIALECT,
+) -> Tables:
+    """The tables of `analyze`, as DataFrames by name. Nothing is drawn or saved."""
+    return tabulate(read_histories(locations, dialect), wcs, prior)
+
+
+def output_folder(location: Location) -> Folder:
+    """Refuses a place inside a run's own tables, where a stray file would make them unreadable."""
+    folder = Folder(location)
+    path = Path(folder.root).resolve()
+    for inner in (path, *path.parents) if folder.is_local else ():
+        if (inner.parent / CONFIG).exists() and any(inner.glob("*.parquet")):
+            raise EmcommError(f"{folder} is inside a run's table; choose another folder")
+    if folder.is_local:
+        path.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def publish(folder: Folder, title: str, tables: Tables, sections: Sequence["Section"]) -> Analysis:
+    from emcomm.analysis.report import write_report
+
+    frames.save_all(folder, tables)
+    return Analysis(folder, tables, write_report(folder, title, sections))
+
+
+def analyze(
+    *locations: Location,
+    wcs: Location | None = None,
+    prior: Location | None = None,
+    dialect: float = SAME_DIALECT,
+    out: Location | None = None,
+) -> Analysis:
+    """Write `report.html`, `figures` and `tables` for run folders, or for folders of them.
+
+    `wcs` is human naming data, and `prior` the needs that efficiency is measured under.
+    `out` is by default `analysis` inside a single location, or else a new folder under `runs`.
+    """
+    from emcomm.analysis import population_sections
+
+    histories = read_histories(locations, dialect)
+    tables = tabulate(histories, wcs, prior)
+    sections = [
+        population_sections.overview(histories, tables),
+        *(part for game, played in by_game(histories) for part in game.sections(played, tables)),
+        *population_sections.details(histories, tables),
+    ]
+    inside = f"{Folder(locations[0]).location}/analysis" if len(locations) == 1 else None
+    count, others = len(tables["runs"]), len(histories) - 1
+    title = f"{count:,} run{'s' * (count > 1)} in {histories[0].source.name}"
+    title += f" and {others:,} more folder{'s' * (others > 1)}" if others else ""
+    folder = output_folder(out or inside or fresh_location("analysis"))
+    return publish(folder, title, tables, sections)

@@ -1,0 +1,1 @@
+"""Published experiments and studies of populations, from training to figures."""

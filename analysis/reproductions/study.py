@@ -1,0 +1,158 @@
+"""Trains a study's conditions, a run folder each, and reports on them."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, cast
+
+import pandas as pd
+
+from emcomm.analysis.folders import INCIDENTAL, dotted
+from emcomm.analysis.frames import Tables
+from emcomm.analysis.history import History
+from emcomm.analysis.pipeline import Analysis, output_folder, publish, read_histories
+from emcomm.experiment.errors import EmcommError, Interrupted, suggestion
+from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.runs import CONFIG, Run
+
+if TYPE_CHECKING:
+    from emcomm.analysis.report import Section
+
+STUDIES = {
+    "color": "emcomm.analysis.reproductions.color",
+    "population": "emcomm.analysis.reproductions.population",
+    "human-like": "emcomm.analysis.reproductions.human_like",
+}
+STEPS = ("all", "train", "tables")
+
+
+@dataclass(frozen=True)
+class Request:
+    quick: bool = False
+    data: Path | None = None
+    prior: Path | None = None
+
+
+@dataclass(frozen=True)
+class Condition:
+    name: str
+    """Of its folder, under `runs`."""
+    settings: dict[str, Any]
+    """As `simulate(set=...)` takes them."""
+    factors: dict[str, Any] = field(default_factory=dict)
+    """Its place in the study, as columns of the tables."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    tables: Tables
+    """The first is the headline, which the command prints."""
+    sections: Sequence["Section"]
+
+
+class Study(Protocol):
+    """A module with these names."""
+
+    TITLE: str
+
+    def check(self, request: Request) -> None:
+        """Refuse bad input before hours of training."""
+
+    def conditions(self, request: Request) -> list[Condition]: ...
+
+    def findings(self, histories: Sequence[History], request: Request) -> Findings:
+        """From the finished runs. Each source's `name` is its condition's."""
+
+
+def with_factors(table: pd.DataFrame, conditions: Sequence[Condition]) -> pd.DataFrame:
+    factors = pd.DataFrame({"folder": each.name, **each.factors} for each in conditions)
+    return factors.merge(table, on="folder")
+
+
+def _require_same_settings(location: str, condition: Condition) -> None:
+    from emcomm.engine.settings import resolve
+
+    wanted = dotted(resolve(condition.settings)[0].model_dump(mode="json"))
+    stored = dotted(Run(location).settings)
+    for name in wanted.keys() & stored.keys() - INCIDENTAL - {"game.prior"}:  # files can move
+        if stored[name] != wanted[name]:
+            raise EmcommError(
+                f"{location} was trained with {name}={stored[name]}, not {wanted[name]}; "
+                "remove it, or choose another folder"
+            )
+
+
+def train(
+    conditions: Sequence[Condition],
+    out: Location,
+    workers: int | None = None,
+    device: str | None = None,
+    address: str | None = None,
+    progress: bool = True,
+) -> None:
+    """Start or finish each condition in `out/runs`. Those that are finished are left alone."""
+    from emcomm import engine
+
+    for number, condition in enumerate(conditions, 1):
+        if progress:
+            print(f"{condition.name} ({number} of {len(conditions)})", file=sys.stderr)
+        location = f"{Folder(out).location}/runs/{condition.name}"
+        agents = condition.settings["population"] * condition.settings["seeds"]
+        where = {"workers": workers and min(workers, agents), "device": device, "address": address}
+        given: dict[str, Any] = {name: value for name, value in where.items() if value is not None}
+        try:
+            if Folder(location).has(CONFIG):
+                _require_same_settings(location, condition)
+                engine.resume(location, progress=progress, **given)
+            else:
+                engine.simulate(out=location, set=condition.settings, progress=progress, **given)
+        except Interrupted:
+            raise Interrupted(f"{condition.name} is saved. To go on, repeat the command") from None
+
+
+def _finished(folder: Folder, conditions: Sequence[Condition]) -> list[History]:
+    histories = read_histories([f"{folder.location}/runs/{each.name}" for each in conditions])
+    for history, condition in zip(histories, conditions, strict=True):
+        source, wanted = history.source, condition.settings
+        if (source.last_round, source.shape.seeds) != (wanted["rounds"], wanted["seeds"]):
+            raise EmcommError(
+                f"{source.folder} has {source.shape.seeds} runs at round {source.last_round}, "
+                f"not {wanted['seeds']} at round {wanted['rounds']}; train it first"
+            )
+    return histories
+
+
+def reproduce(
+    name: str,
+    *,
+    data: Location | None = None,
+    prior: Location | None = None,
+    out: Location | None = None,
+    quick: bool = False,
+    step: str = "all",
+    workers: int | None = None,
+    device: str | None = None,
+    address: str | None = None,
+    progress: bool = True,
+) -> Analysis:
+    """Run a study, or go on with it. `step` may be `train` or `tables`, to do only that.
+
+    `out` is by default `runs/reproduce-NAME`. After `train`, the result has no tables.
+    """
+    for kind, given, valid in (("study", name, list(STUDIES)), ("step", step, STEPS)):
+        if given not in valid:
+            raise EmcommError(f"unknown {kind} {given!r}; {suggestion(given, valid)}")
+    study = cast(Study, importlib.import_module(STUDIES[name]))
+    request = Request(quick, Path(data) if data else None, Path(prior) if prior else None)
+    conditions = study.conditions(request)
+    if step != "train":
+        study.check(request)
+    folder = output_folder(out or f"runs/reproduce-{name}{'-quick' * quick}")
+    if step != "tables":
+        train(conditions, folder.location, workers, device, address, progress)
+    if step == "train":
+        return Analysis(folder, {}, [])
+    found = study.findings(_finished(folder, conditions), request)
+    return publish(folder, study.TITLE + " (quick size)" * quick, found.tables, found.sections)

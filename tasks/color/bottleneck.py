@@ -1,0 +1,67 @@
+"""The information bottleneck of color naming (Zaslavsky, Kemp, Regier and Tishby, 2018)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from emcomm.populations.keys import Floats
+from emcomm.tasks.color.chips import squared_distances
+from emcomm.tasks.color.measures import mutual_information
+
+VARIANCE = 64.0
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What speakers have to convey: how often each chip comes up, and what it means."""
+
+    prior: Floats
+    meanings: Floats
+    """`[chips, chips]`: each chip's Gaussian belief over all chips."""
+
+    @classmethod
+    def of(cls, lab: Floats, prior: Floats) -> "Needs":
+        beliefs = np.exp(-squared_distances(lab) / (2 * VARIANCE))
+        return cls(prior, beliefs / beliefs.sum(1, keepdims=True))
+
+    def joint(self, encoder: Floats) -> Floats:
+        return self.prior[:, None] * encoder
+
+    def complexity(self, encoder: Floats) -> float:
+        """I(chip; word)."""
+        return mutual_information(self.joint(encoder))
+
+    def accuracy(self, encoder: Floats) -> float:
+        """I(word; color meant)."""
+        return mutual_information(self.joint(encoder).T @ self.meanings)
+
+    def gnid(self, one: Floats, other: Floats) -> float:
+        """Generalized normalized information distance: 0 for equal encoders, 1 for unrelated."""
+        shared, *own = (
+            mutual_information(self.joint(a).T @ b)
+            for a, b in ((one, other), (one, one), (other, other))
+        )
+        return 1 - shared / max(own) if max(own) > 1e-12 else 0.0
+
+
+@dataclass(frozen=True)
+class Bound:
+    """The optimal encoders, in order of rising `beta`."""
+
+    needs: Needs
+    beta: Floats
+    complexity: Floats
+    accuracy: Floats
+    encoders: list[Floats]
+
+    def nearest(self, encoder: Floats) -> tuple[int, float]:
+        """The index of the trade-off that an encoder comes closest to solving, and its ε."""
+        extra_cost = self.needs.complexity(encoder) - self.complexity
+        excess = extra_cost - self.beta * (self.needs.accuracy(encoder) - self.accuracy)
+        best = int(excess.argmin())
+        return best, float(excess[best] / self.beta[best])
+
+    def fit(self, encoder: Floats) -> dict[str, float]:
+        best, epsilon = self.nearest(encoder)
+        gnid = self.needs.gnid(encoder, self.encoders[best])
+        return {"beta": float(self.beta[best]), "epsilon": epsilon, "gnid": gnid}
