@@ -59,6 +59,7 @@ def simulate(
     seeds: Annotated[int | None, Option(metavar="K", help="Independent runs.")] = None,
     workers: Workers = None,
     address: Address = None,
+    trainer: Annotated[str | None, Option(metavar="engine|rllib|ppo", help="What trains.")] = None,
     device: Device = None,
     out: Out = None,
     as_json: AsJson = False,
@@ -70,6 +71,7 @@ def simulate(
     from emcomm import engine
 
     flags = {"game": game, "population": population, "preset": preset, "rounds": rounds}
+    flags |= {"trainer": trainer}
     flags |= {
         "seed": seed,
         "seeds": seeds,

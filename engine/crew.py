@@ -3,14 +3,14 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any, Protocol
 
 import torch
 
 from emcomm.engine.placement import Assignment, Job
 from emcomm.engine.settings import Simulation
-from emcomm.engine.worker import Worker
+from emcomm.engine.worker import start_worker
 from emcomm.experiment.errors import EmcommError
 
 Pending = Callable[[], list[Any]]
@@ -39,7 +39,7 @@ class LocalCrew:
     def __init__(self, job: Job, device: str, round: int) -> None:
         self.assignments: Sequence[Assignment] = [Assignment(range(job.settings["seeds"]))]
         self.device = device
-        self._worker = Worker(job, self.assignments[0], device, round)
+        self._worker = start_worker(job, self.assignments[0], device, round)
 
     def call(self, method: str, *arguments: Any, only: Sequence[int] | None = None) -> Pending:
         results = [getattr(self._worker, method)(*arguments)]
@@ -50,29 +50,41 @@ def cluster_address(settings: Simulation) -> str | None:
     """None if the work stays on this machine."""
     if settings.workers == 0:
         return None
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+    if _is_ray_running():
         return "auto"
     address = settings.address or os.environ.get("RAY_ADDRESS")
     return address if address and address != "local" else None
 
 
-def choose_device(wanted: str, gpus: float, where: str) -> str:
-    if wanted == "cuda" and not gpus:
+def choose_device(settings: Simulation, gpus: float, where: str) -> str:
+    if settings.device == "cuda" and not gpus:
         raise EmcommError(f"device=cuda, but {where} has no GPU that torch can use")
-    return "cuda" if gpus and wanted != "cpu" else "cpu"
+    if settings.device != "auto":
+        return settings.device
+    return "cuda" if gpus and settings.trainer != "ppo" else "cpu"
 
 
 def local_gpus() -> int:
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
+def _is_ray_running() -> bool:
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+
+
 @contextmanager
 def workplace(settings: Simulation, job: Job, needed_bytes: int) -> Iterator[Hire]:
-    if settings.workers == 0:
-        device = choose_device(settings.device, local_gpus(), "this machine")
-        yield lambda round: nullcontext(LocalCrew(job, device, round))
-        return
-    from emcomm.engine.ray_crew import ray_workplace
+    if settings.workers != 0:
+        from emcomm.engine.ray_crew import ray_workplace
 
-    with ray_workplace(settings, job, needed_bytes) as hire:
-        yield hire
+        with ray_workplace(settings, job, needed_bytes) as hire:
+            yield hire
+        return
+    device = choose_device(settings, local_gpus(), "this machine")
+    with ExitStack() as session:
+        if settings.trainer == "ppo" and not _is_ray_running():
+            from emcomm.engine.ray_session import private_ray
+
+            # PPO needs Ray's object store even in one process, and would start an open Ray.
+            session.enter_context(private_ray(cpus=0, gpus=local_gpus()))
+        yield lambda round: nullcontext(LocalCrew(job, device, round))

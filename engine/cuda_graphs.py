@@ -24,11 +24,11 @@ class _Graph:
         self._graph, rehearsal = torch.cuda.CUDAGraph(), torch.cuda.Stream()
         rehearsal.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(rehearsal):  # lets the libraries allocate before the capture
-            shard.learn(hands)
+            shard.learn(shard.play(hands))
         torch.cuda.current_stream().wait_stream(rehearsal)
         try:
             with torch.cuda.graph(self._graph, pool=pool):
-                shard.learn(hands)
+                shard.learn(shard.play(hands))
         except RuntimeError as error:
             cause = str(error).splitlines()[0]
             raise EmcommError(

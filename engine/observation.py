@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emcomm.engine.shard import Shard
+from emcomm.engine.shard import Play, Shard
 from emcomm.experiment.checkpoints import Arrays
 from emcomm.populations import keys, ops
-from emcomm.populations.game import Deal, Interaction
+from emcomm.populations.game import Interaction
 from emcomm.populations.society import Pairs
 
 Observation = dict[str, Arrays]
@@ -49,11 +49,9 @@ def symbols(shard: Shard) -> Tensor:
     return torch.cat(parts)
 
 
-def watch(
-    shard: Shard, pairs: Pairs, deal: Deal, interaction: Interaction, round: int
-) -> Observation:
+def watch(shard: Shard, pairs: Pairs, play: Play, round: int) -> Observation:
     """A table's training reward, and its part of the round's sample of games."""
-    message, guess = _outcome(interaction)
+    deal, (message, guess) = play.deal, _outcome(play.interaction)
     reward = shard.game.reward(deal, guess).detach()
     size, wanted = shard.society.size, shard.settings.sampled_games
     # The sampled speakers are a window of seats, placed at random in each round.

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
+import torch
 
 from emcomm.engine.games import GameType
-from emcomm.engine.settings import Simulation
+from emcomm.engine.settings import Simulation, settings_type
 from emcomm.experiment.checkpoints import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.settings import Tree
@@ -37,6 +38,12 @@ class Job(NamedTuple):
     settings: Tree
     inputs: Arrays
 
+    def simulation(self) -> Simulation:
+        return settings_type(self.game).model_validate(self.settings)
+
+    def build_game(self, device: str = "cpu") -> Game[Any]:
+        return self.game(self.simulation().game, self.inputs, torch.device(device))
+
 
 def assign(seeds: int, workers: int) -> list[Assignment]:
     """Deal out whole runs, which need no traffic. Split runs only if workers outnumber them."""
@@ -53,8 +60,8 @@ def assign(seeds: int, workers: int) -> list[Assignment]:
 
 def useful_workers(settings: Simulation, slots: int, slots_per_node: int) -> int:
     """The default: one per run while there is room, and more only where a split pays."""
-    if settings.seeds >= slots:
-        return max(1, slots)
+    if settings.seeds >= slots or settings.trainer == "ppo":
+        return max(1, min(slots, settings.seeds))
     games = settings.population * settings.game.batch * settings.society.participation
     worthwhile = min(int(games // _GAMES_WORTH_A_WORKER), settings.population // 8)
     return settings.seeds * max(1, min(slots // settings.seeds, slots_per_node, worthwhile))

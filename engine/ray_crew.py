@@ -24,7 +24,7 @@ from emcomm.engine.placement import Assignment, Job
 from emcomm.engine.ray_session import joined_ray, private_ray
 from emcomm.engine.settings import Simulation
 from emcomm.engine.sockets import Address, SocketPost
-from emcomm.engine.worker import Worker
+from emcomm.engine.worker import start_worker
 from emcomm.experiment.errors import EmcommError
 
 _NODE_DEATH_SECONDS = 40.0  # how long Ray may go on counting a node that has gone
@@ -53,7 +53,7 @@ class WorkerActor:
     ) -> None:
         if self._post:
             self._post.meet(team, secret)
-        self._worker = Worker(job, share, device, round, self._post)
+        self._worker = start_worker(job, share, device, round, self._post)
 
     def call(self, method: str, *arguments: Any) -> Any:
         try:
@@ -108,7 +108,7 @@ class Staffing(NamedTuple):
 def _plan(settings: Simulation, nodes: list[dict[str, float]], is_replacing: bool) -> Staffing:
     """How many workers to ask for, given the resources of each node that is or may be there."""
     gpus = int(sum(node.get("GPU", 0) for node in nodes))
-    device = crew.choose_device(settings.device, gpus, "the cluster")
+    device = crew.choose_device(settings, gpus, "the cluster")
     slots = [
         int(node.get("CPU", 0) // settings.threads)
         for node in nodes

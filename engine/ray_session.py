@@ -6,19 +6,21 @@ import secrets
 import signal
 import site
 import socket
+import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import psutil
 import ray
 from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError
 
+from emcomm.engine import janitor
 from emcomm.experiment.errors import EmcommError
 
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "configure_logging": False}
@@ -51,31 +53,28 @@ def _leaving_no_trace() -> Iterator[None]:
             signal.signal(signal.SIGTERM, handler)
 
 
-def _end_stragglers(scratch: str) -> None:
-    """Ray's agents and workers notice its end only later. Ours have `scratch` as RAY_TMPDIR."""
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            if process.environ().get("RAY_TMPDIR") == scratch and process.pid != os.getpid():
-                process.kill()
+@contextmanager
+def _scratch_folder() -> Iterator[str]:
+    """A folder that is removed, with the Ray that uses it, however this process ends."""
+    parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
+    fits = len(parent) <= _LONGEST_SCRATCH_PARENT
+    scratch = tempfile.mkdtemp(prefix="emcomm", dir=parent if fits else "/tmp")
+    command = [sys.executable, "-P", janitor.__file__, scratch]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
+        yield scratch
 
 
 @contextmanager
 def private_ray(cpus: int, gpus: int) -> Iterator[None]:
-    parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
-    parent = parent if len(parent) <= _LONGEST_SCRATCH_PARENT else "/tmp"
     confinement = {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds to loopback, on Linux too
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        "SPT_NOENV": "1",  # or renaming a process wipes the variable that the janitor looks for
     }
     was_open = ray_constants.ENABLE_RAY_CLUSTER
-    with (
-        tempfile.TemporaryDirectory(
-            prefix="emcomm", dir=parent, ignore_cleanup_errors=True
-        ) as scratch,
-        _environment(confinement),
-    ):
+    with _scratch_folder() as scratch, _environment(confinement):
         # The head asks the cloud metadata addresses who it is, unless its home holds this file.
         Path(scratch, "ray_bootstrap_config.yaml").write_text("{}")
         home = {"HOME": scratch, "RAY_TMPDIR": scratch, "PYTHONUSERBASE": site.getuserbase()}
@@ -89,7 +88,6 @@ def private_ray(cpus: int, gpus: int) -> Iterator[None]:
                     )
                 yield
         finally:
-            _end_stragglers(scratch)
             ray_constants.ENABLE_RAY_CLUSTER = was_open
             AuthenticationTokenLoader.instance().reset_cache()
 

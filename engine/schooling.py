@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from emcomm.engine.observation import symbols
-from emcomm.engine.shard import Shard
+from emcomm.engine.shard import Lesson, Shard
 from emcomm.populations import channels, keys, ops
 from emcomm.populations.seating import Table
 from emcomm.populations.society import Pairs
@@ -43,7 +43,9 @@ def teach(shard: Shard, speech: Tensor, round: int) -> None:
             asked = stimulus[:, None, None].expand(*logits.shape[:3], -1)
             log_shares = ops.softmax(logits.gather(3, asked).flatten(2), logarithm=True)
             loss = (log_shares * channels.one_hot(heard, logits.shape[1])).sum() / -bottleneck
-            shard.descend(loss, {"speaker": (hand, [*weights.values()])})
+            learner = [Lesson("speaker", hand, weights)]
+            shard.descend(shard.gradients(loss, learner), learner)
         for lesson in range(lessons):
             alone = pupils._replace(keys=keys.fold(pupils.keys, lesson))
-            shard.learn(shard.hands(Table(alone, alone), ["listener"]), learners=["listener"])
+            hands = shard.hands(Table(alone, alone), ["listener"])
+            shard.learn(shard.play(hands, learners=["listener"]))

@@ -15,6 +15,17 @@ from emcomm.populations.society import SocietySettings
 from emcomm.populations.stack import OptimizerSettings
 
 
+class PpoSettings(Settings):
+    learning_rate: float = Field(0.003, gt=0)
+    """For `trainer=ppo`, which takes one PPO iteration a round and has no use for `optimizer`."""
+    epochs: int = Field(4, ge=1)
+    """PPO's passes over a round's games."""
+    entropy: float = Field(0.01, ge=0)
+    """Weight of PPO's entropy bonus."""
+    hidden: int = Field(64, ge=1, le=4096)
+    """Units in the hidden layer of each PPO policy."""
+
+
 class Simulation(Settings):
     preset: str = "default"
     """The game's named settings that all others are laid over."""
@@ -29,6 +40,10 @@ class Simulation(Settings):
     game: GameSettings = GameSettings()
     society: SocietySettings = SocietySettings()
     optimizer: OptimizerSettings = OptimizerSettings()
+    trainer: Literal["engine", "rllib", "ppo"] = "engine"
+    """`engine` is the fastest. `rllib` trains the same networks and losses in RLlib Learners.
+    `ppo` is RLlib's stock PPO, with its own networks, on the rules of the game."""
+    ppo: PpoSettings = PpoSettings()
     log_every: int | None = Field(None, ge=1)
     """Rounds between rows of `metrics`. By default 10, widening as the run gets longer."""
     snapshot_every: int | None = Field(None, ge=1)
@@ -44,7 +59,7 @@ class Simulation(Settings):
     threads: int = Field(1, ge=1, le=1024)
     """Threads that torch may use in each worker. The fused kernels use one."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """`auto` takes a GPU if there is one."""
+    """`auto` takes a GPU if there is one, except for PPO, whose time goes to its environments."""
     cuda_graphs: bool = True
     """Replay captured rounds on a GPU. Turn it off for a game whose shapes depend on its data."""
     address: str | None = None
@@ -64,6 +79,11 @@ class Simulation(Settings):
             raise ValueError(f"{self.workers} workers are more than there are agents")
         if self.workers == 0 and self.address:
             raise ValueError("workers=0 runs without Ray, so it cannot use an address")
+        if self.trainer == "ppo":
+            if (self.workers or 0) > self.seeds:
+                raise ValueError("trainer=ppo cannot split a run; use at most one worker per seed")
+            if society.lifetimes == "generations" or society.learning_rate_spread:
+                raise ValueError("trainer=ppo has neither generations nor unequal learning rates")
         return self
 
 

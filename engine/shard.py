@@ -1,8 +1,8 @@
 """The training loop, for the agents that live on one worker."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,16 +10,15 @@ from torch import Tensor
 
 from emcomm.engine import placement
 from emcomm.engine.placement import Assignment, Job
-from emcomm.engine.settings import settings_type
 from emcomm.experiment.checkpoints import Arrays
 from emcomm.populations import seating
 from emcomm.populations.draws import Draws
 from emcomm.populations.exchange import Post, exchange
-from emcomm.populations.game import ROLES, Deal, Interaction, Role, Side
+from emcomm.populations.game import ROLES, Deal, Game, Interaction, Role, Side
 from emcomm.populations.keys import Ints
 from emcomm.populations.seating import Table
 from emcomm.populations.society import Pairs, Society
-from emcomm.populations.stack import Stack
+from emcomm.populations.stack import Stack, Weights
 
 _TABLE_BYTES = {"cpu": 16 << 20, "cuda": 1 << 30}
 
@@ -38,11 +37,28 @@ class Hand(NamedTuple):
     """The rows again, if they are consecutive."""
 
 
+class Lesson(NamedTuple):
+    """Agents who will take a step, and the weights that they played with."""
+
+    role: Role
+    hand: Hand
+    weights: Weights
+
+
+class Play(NamedTuple):
+    deal: Deal
+    """The listeners'."""
+    interaction: Interaction
+    lessons: list[Lesson]
+
+
 class Shard:
-    def __init__(self, job: Job, assignment: Assignment, device: str, post: Post | None) -> None:
-        self.settings = settings = settings_type(job.game).model_validate(job.settings)
-        self.assignment, self.post, self.device = assignment, post, torch.device(device)
-        self.game = job.game(settings.game, job.inputs, self.device)
+    def __init__(
+        self, job: Job, game: Game[Any], assignment: Assignment, post: Post | None
+    ) -> None:
+        self.settings = settings = job.simulation()
+        self.game, self.assignment, self.post = game, assignment, post
+        self.device = device = game.device
         seeds = settings.seed + np.array(assignment.runs)
         self.society = Society(settings.society, settings.population, seeds, job.inputs)
         self.owner = placement.owners(self.society, assignment.size)
@@ -132,42 +148,39 @@ class Shard:
                 for i in (0, -1)
             ]
 
-    def update(self, role: Role, hand: Hand, grads: Sequence[Tensor]) -> None:
-        step = hand.rows, hand.order, hand.step_sizes, hand.square_scales
-        self.stacks[role].update(grads, *(tensor.to(self.device) for tensor in step))
-
-    def descend(
-        self, loss: Tensor | None, learners: dict[Role, tuple[Hand, Sequence[Tensor]]]
-    ) -> None:
-        """One optimiser step for the agents whose weights these are."""
-        if loss is None:
-            raise ValueError("a game must return a loss while training")
-        leaves = [weight for _, weights in learners.values() for weight in weights]
-        grads = iter(torch.autograd.grad(loss, leaves, materialize_grads=True))
-        for role, (hand, weights) in learners.items():
-            self.update(role, hand, [next(grads) for _ in weights])
-        self.loss += loss.detach()
-
-    def learn(
+    def play(
         self,
         hands: Sequence[Hand],
         table: Table | None = None,
         learners: Sequence[Role] = ROLES,
         watched: bool = False,
-    ) -> tuple[Deal, Interaction]:
-        """Deal, play, and update both sides of a table."""
+    ) -> Play:
+        """Deal and play a table's training games."""
         (sides,) = self.sides(hands, table, learners, watched)
-        interaction = self.game.play(*sides)
         seated = zip(ROLES, hands, sides, strict=True)
-        self.descend(
-            interaction.loss,
-            {
-                role: (hand, [*side.weights.values()])
-                for role, hand, side in seated
-                if role in learners
-            },
-        )
-        return sides[1].deal, interaction
+        lessons = [
+            Lesson(role, hand, side.weights) for role, hand, side in seated if role in learners
+        ]
+        return Play(sides[1].deal, self.game.play(*sides), lessons)
+
+    def gradients(self, loss: Tensor | None, lessons: Sequence[Lesson]) -> Sequence[Tensor]:
+        if loss is None:
+            raise ValueError("a game must return a loss while training")
+        self.loss += loss.detach()
+        leaves = [weight for lesson in lessons for weight in lesson.weights.values()]
+        return torch.autograd.grad(loss, leaves, materialize_grads=True)
+
+    def descend(self, gradients: Iterable[Tensor], lessons: Sequence[Lesson]) -> None:
+        """One optimiser step for every agent in the lessons."""
+        remaining = iter(gradients)
+        for role, hand, weights in lessons:
+            step = hand.rows, hand.order, hand.step_sizes, hand.square_scales
+            own = [next(remaining) for _ in weights]
+            self.stacks[role].update(own, *(tensor.to(self.device) for tensor in step))
+
+    def learn(self, play: Play) -> Play:
+        self.descend(self.gradients(play.interaction.loss, play.lessons), play.lessons)
+        return play
 
     def export(self, rows: slice) -> Arrays:
         state = {"seats": self.seats[rows] + self.first_seat}

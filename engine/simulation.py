@@ -12,8 +12,8 @@ import torch
 
 from emcomm.engine import crew, placement, records
 from emcomm.engine.driver import Driver
-from emcomm.engine.edge_list import read_edges
 from emcomm.engine.games import GameType
+from emcomm.engine.inputs import read_inputs
 from emcomm.engine.settings import Simulation, read_config, resolve
 from emcomm.experiment import checkpoints
 from emcomm.experiment.checkpoints import Arrays
@@ -65,24 +65,13 @@ class Result(Run):
         """Means over the runs, and each run's figures under `runs`."""
 
 
-def _read_inputs(settings: Simulation, game_type: GameType) -> Arrays:
-    inputs, society = (
-        game_type.read_inputs(settings.game, settings.society.groups),
-        settings.society,
-    )
-    if society.edges:
-        edges = read_edges(society.edges, settings.population, society.directed)
-        inputs |= {f"edges.{name}": column for name, column in edges._asdict().items()}
-    return inputs
-
-
 def _build_game(settings: Simulation, game_type: GameType, inputs: Arrays) -> Game[Any]:
     """The driver's copy of the game, once it is clear that this machine can do its part."""
     game = game_type(settings.game, inputs, torch.device("cpu"))
     needed = placement.driver_bytes(settings, game)
     if crew.cluster_address(settings) is None:
         gpus = crew.local_gpus()
-        if crew.choose_device(settings.device, gpus, "this machine") == "cpu":
+        if crew.choose_device(settings, gpus, "this machine") == "cpu":
             needed += placement.worker_bytes(settings, game) + placement.actor_bytes(settings)
         else:
             usable = range(gpus if settings.seeds > 1 or (settings.workers or 0) > 1 else 1)
@@ -141,7 +130,7 @@ def simulate(
     """
     from_file = read_config(Path(config)) if config else {}
     resolved, game_type = resolve(from_file, read_assignments(set), settings)
-    inputs = _read_inputs(resolved, game_type)
+    inputs = read_inputs(resolved, game_type)
     game = _build_game(resolved, game_type, inputs)
     folder = Folder(out or fresh_location(resolved.game.name.rpartition(":")[2].lower()))
     with folder.locked():

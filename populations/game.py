@@ -41,8 +41,8 @@ class Deal(NamedTuple):
 
     stimulus: Tensor
     """`[pairs, games]`: the target, as an index into `Game.stimuli`."""
-    seen: Tensor
-    """`[pairs, features, games]`: the target as the speaker perceives it."""
+    seen: Tensor | None = None
+    """`[pairs, features, games]`: the target as the speaker sees it, if not as in `features`."""
     candidates: Tensor | None = None
     """`[pairs, choices, games]`: the stimuli that the listener chooses among, if not all."""
     share: Tensor | None = None
@@ -89,6 +89,8 @@ class Game(ABC, Generic[OwnSettings]):
 
     stimuli: Sequence[str]
     """A name for each thing that can be talked about."""
+    features: Tensor
+    """`[features, stimuli]`: how each looks, free of noise."""
     turns: Sequence[Turn]
     networks: Mapping[Role, Mapping[str, Parameter]]
 
@@ -99,6 +101,16 @@ class Game(ABC, Generic[OwnSettings]):
     def read_inputs(cls, settings: OwnSettings, communities: int) -> Arrays:
         """Read the user's files, once. The arrays are stored with the run and sent to workers."""
         return {}
+
+    def appearance(self, stimulus: Tensor) -> Tensor:
+        """`[pairs, features, games]`, for `[pairs, games]` stimuli."""
+        pairs, games = stimulus.shape
+        index = stimulus[:, None].expand(pairs, self.features.shape[0], games)
+        return self.features.expand(pairs, -1, -1).gather(2, index)
+
+    def seen(self, deal: Deal) -> Tensor:
+        """What the speaker sees."""
+        return self.appearance(deal.stimulus) if deal.seen is None else deal.seen
 
     @abstractmethod
     def deal(self, draws: Draws, games: int) -> Deal:

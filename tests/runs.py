@@ -1,5 +1,6 @@
 """Ways to compare and to start runs."""
 
+import shutil
 import subprocess
 import sys
 import time
@@ -54,3 +55,10 @@ def wait_until(condition, process=None, seconds=120):
         assert process is None or process.poll() is None, process.communicate()
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def can_unshare():
+    probe = ["unshare", "--net", "--mount", "true"]
+    return (
+        bool(shutil.which("unshare")) and subprocess.run(probe, capture_output=True).returncode == 0
+    )

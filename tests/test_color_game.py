@@ -27,6 +27,15 @@ def test_chips_match_published_spot_values():
     assert all(np.linalg.norm(lab[cell] - value) < 0.1 for cell, value in published.items())
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_the_chip_table_is_what_the_munsell_notation_gives():
+    from emcomm.tasks.color import munsell
+
+    np.testing.assert_allclose(
+        np.hstack([chips.cielab(), chips.srgb()]), munsell.compute(), atol=1e-5
+    )
+
+
 def test_chips_match_the_survey(shared_data):
     table = pd.read_csv(shared_data / "wcs/cnum-vhcm-lab-new.txt", sep="\t")
     table.index = table.iloc[:, 1] + table.iloc[:, 2].astype(str)
@@ -176,6 +185,6 @@ def test_agents_start_from_independent_weights(simulate):
 
 def test_the_terminal_map_is_the_munsell_grid():
     words = np.array([column > 20 for _, column in chips.GRID])
-    lines = draw_map(words, chips.srgb(chips.cielab()), width=80).plain.splitlines()
+    lines = draw_map(words, chips.srgb(), width=80).plain.splitlines()
     assert lines[1].rstrip() == "A a"
     assert lines[2] == "B a " + "a" * 20 + "b" * 20

@@ -39,7 +39,7 @@ def test_a_round_never_waits_for_the_device():
     one.advance(1)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        assert one._play_round(None).tolist() == [50]
+        assert one.play_round().tolist() == [5000]
     finally:
         torch.cuda.set_sync_debug_mode("default")
 

@@ -1,7 +1,7 @@
 """The 330 Munsell chips, in grid order: A0, B0 to B40, ..., I0 to I40, J0."""
 
 import functools
-import warnings
+from pathlib import Path
 
 import numpy as np
 
@@ -13,42 +13,25 @@ GRID = [(r, c) for r in range(len(ROWS)) for c in range(COLUMNS if 0 < r < len(R
 CELLS = tuple(f"{ROWS[row]}{column}" for row, column in GRID)
 SHARPNESS = 0.001
 """Similarity is exp(-SHARPNESS * squared distance in CIELAB)."""
-
-_VALUES = (9.5, 9, 8, 7, 6, 5, 4, 3, 2, 1.5)
-_FAMILIES = ("R", "YR", "Y", "GY", "G", "BG", "B", "PB", "P", "RP")
-_HUES = [f"{step}{family}" for family in _FAMILIES for step in (2.5, 5, 7.5, 10)]
-# Half the chroma of rows B to I, in groups of one hue family.
-_HALF_CHROMAS = (
-    "1111 1111 2333 3211 1111 1111 1111 1111 1111 1111",
-    "3333 3347 8766 6554 4333 3222 2222 3322 2233 3333",
-    "4455 5777 6666 6655 5444 4433 3334 4433 3344 5544",
-    "6667 8666 5555 5566 5555 4444 4445 5544 4455 5566",
-    "7778 7655 4444 4456 6555 5444 4445 6655 5556 6677",
-    "7777 5443 3333 3344 5555 4443 3445 5665 5556 6667",
-    "5565 4333 2222 2233 4454 3333 3334 5565 5555 5555",
-    "4443 2221 1111 1122 2333 2222 2233 3454 4433 4444",
-)
-_ILLUMINANT_C = np.array([0.31006, 0.31616])
+TABLE = Path(__file__).with_name("chips.csv")
+"""Written by `munsell.py`."""
 
 
 @functools.cache
-def cielab() -> Floats:
-    """`[330, 3]`, from the Munsell renotation data, under illuminant C."""
-    with warnings.catch_warnings(action="ignore"), np.printoptions():
-        import colour  # warns about its optional features, and changes how NumPy prints
+def _columns(first: int) -> Floats:
+    values = np.loadtxt(TABLE, delimiter=",", skiprows=1, usecols=range(first, first + 3))
+    values.flags.writeable = False
+    return values
 
-    renotation = {notation: xyy[:2] for notation, xyy in colour.MUNSELL_COLOURS["all"]}
-    chips = []
-    for row, column in GRID:
-        chromaticity, value = _ILLUMINANT_C, _VALUES[row]
-        if column:
-            chroma = 2 * int(_HALF_CHROMAS[row - 1].replace(" ", "")[column - 1])
-            chromaticity = renotation[_HUES[column - 1], value, chroma]
-        # The survey's table follows the 1943 polynomial, not the library's default.
-        chips.append([*chromaticity, colour.colorimetry.luminance_Newhall1943(value) / 100])
-    lab: Floats = colour.XYZ_to_Lab(colour.xyY_to_XYZ(chips), _ILLUMINANT_C)
-    lab.flags.writeable = False
-    return lab
+
+def cielab() -> Floats:
+    """`[330, 3]`, under illuminant C."""
+    return _columns(1)
+
+
+def srgb() -> Floats:
+    """`[330, 3]`: display colors from 0 to 1."""
+    return _columns(4)
 
 
 def squared_distances(lab: Floats) -> Floats:
@@ -57,12 +40,3 @@ def squared_distances(lab: Floats) -> Floats:
 
 def similarities(lab: Floats) -> Floats:
     return np.exp(-SHARPNESS * squared_distances(lab))
-
-
-def srgb(lab: Floats) -> Floats:
-    """Display colors from 0 to 1, clipped to the gamut."""
-    with warnings.catch_warnings(action="ignore"), np.printoptions():
-        import colour
-
-    rgb: Floats = colour.XYZ_to_sRGB(colour.Lab_to_XYZ(lab, _ILLUMINANT_C), _ILLUMINANT_C)
-    return rgb.clip(0, 1)

@@ -37,8 +37,7 @@ class ColorGame(Game[ColorSettings]):
         priors = [
             UNIFORM if str(path) == "uniform" else read_prior(path) for path in settings.prior
         ]
-        lab = chips.cielab()
-        return {"lab": lab, "srgb": chips.srgb(lab), "prior": np.stack(priors or [UNIFORM])}
+        return {"lab": chips.cielab(), "srgb": chips.srgb(), "prior": np.stack(priors or [UNIFORM])}
 
     def __init__(self, settings: ColorSettings, inputs: Arrays, device: torch.device) -> None:
         super().__init__(settings, inputs, device)
@@ -66,29 +65,30 @@ class ColorGame(Game[ColorSettings]):
             tensor(inputs["prior"]),
             tensor(cumulative / cumulative[:, -1:]),
         )
-        self._lab, self._centre = tensor(inputs["lab"].T), tensor(inputs["lab"].mean(0)[:, None])
+        self.features, self._centre = (
+            tensor(inputs["lab"].T),
+            tensor(inputs["lab"].mean(0)[:, None]),
+        )
         self._each_word = torch.eye(words, device=device)[None]
-
-    def _color(self, chip: Tensor) -> Tensor:
-        pairs, games = chip.shape
-        return self._lab.expand(pairs, -1, -1).gather(2, chip[:, None].expand(pairs, 3, games))
 
     def deal(self, draws: Draws, games: int) -> Deal:
         chip = draws.weighted("chip", self._cumulative, games)
         noise = draws.normal("perception", 3, games)
-        return Deal(chip, self._color(chip).add_(noise, alpha=self.settings.perception_noise))
+        return Deal(chip, self.appearance(chip).add_(noise, alpha=self.settings.perception_noise))
 
     def exam(self, draws: Draws) -> Iterable[Deal]:
         """Every chip once, without noise, counted by the speaker's needs."""
         chip = torch.arange(CHIPS, device=self.device).expand(draws.pairs, -1)
         share = self._prior[draws.community % len(self._prior)]
-        return [Deal(chip, self._lab.expand(draws.pairs, -1, -1), share=share)]
+        return [Deal(chip, self.features.expand(draws.pairs, -1, -1), share=share)]
 
     def _target(self, deal: Deal) -> Tensor:
-        return deal.seen if self.settings.target == "percept" else self._color(deal.stimulus)
+        return (
+            self.seen(deal) if self.settings.target == "percept" else self.appearance(deal.stimulus)
+        )
 
     def reward(self, deal: Deal, guess: Tensor) -> Tensor:
-        error = self._color(guess).sub_(self._target(deal))
+        error = self.appearance(guess).sub_(self._target(deal))
         return error.mul_(error).sum(1).mul_(-chips.SHARPNESS).exp_()
 
     def _speak(self, speaker: Weights, seen: Tensor) -> Tensor:
@@ -105,14 +105,14 @@ class ColorGame(Game[ColorSettings]):
         return ops.linear(listener["output"], self._hear(listener, message))
 
     def describe(self, speaker: Weights) -> Tensor:
-        return self._speak(speaker, self._lab[None])[:, :, None]
+        return self._speak(speaker, self.features[None])[:, :, None]
 
     def interpret(self, listener: Weights) -> Tensor:
         return ops.argmax(self._listen(listener, self._each_word))
 
     def play(self, speaker: Side, listener: Side) -> Interaction:
         settings = self.settings
-        logits = self._speak(speaker.weights, speaker.deal.seen)  # [pairs, words, games]
+        logits = self._speak(speaker.weights, self.seen(speaker.deal))  # [pairs, words, games]
         if not speaker.training:
             word = speaker.send(ops.argmax(logits))
             return Interaction(None, word, self.interpret(listener.weights).gather(1, word))
@@ -135,8 +135,8 @@ class ColorGame(Game[ColorSettings]):
         """A table of the credit for guessing each chip, and each game's row in it."""
         if self.settings.target == "chip":
             return self._credit, deal.stimulus
-        seen = deal.seen.mT.flatten(0, 1)
-        exponent = (seen[:, :, None] - self._lab).square().sum(1) * -chips.SHARPNESS
+        seen = self.seen(deal).mT.flatten(0, 1)
+        exponent = (seen[:, :, None] - self.features).square().sum(1) * -chips.SHARPNESS
         table = exponent.softmax(1) if self.settings.objective == "smoothed" else exponent.exp()
         return table, torch.arange(len(seen), device=self.device).view(deal.stimulus.shape)
 

@@ -52,10 +52,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         "optimizer": {"learning_rate": 0.02, "half_life": 300},
     },
     "reward-only": {
-        "rounds": 12_000,
-        "game": {"channel": "noisy", "channel_noise": 1, "signal": "sampled"}
+        "rounds": 10_000,
+        "game": {"channel": "noisy", "channel_noise": 0.25, "signal": "sampled"}
         | {"objective": "reward", "baseline": True},
-        "optimizer": {"learning_rate": 0.003},
+        "optimizer": {"learning_rate": 0.002},
     },
     "paper1": {
         "population": 1,

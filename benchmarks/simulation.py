@@ -1,0 +1,88 @@
+"""The engine's speed, memory and quality. Run it on a quiet machine.
+
+python benchmarks/simulation.py [SECTION ...] [--baselines SCRIPT]
+"""
+
+import argparse
+import sys
+import tempfile
+from functools import partial
+
+from harness import EMCOMM, compare, measure, simulate, steady_rate
+
+PAPER1 = "preset=paper1 population=50"
+
+
+def alone(settings: str) -> float:
+    return simulate(f"workers=0 {settings}", one_core=True).rate
+
+
+def on_ray(settings: str) -> float:
+    return simulate(settings).rate
+
+
+def speed(baselines: str | None) -> None:
+    def baseline(name: str) -> float:
+        return float(measure(sys.executable, str(baselines), name, one_core=True).output)
+
+    contenders = {name: partial(baseline, name) for name in ("pair", "jax") if baselines}
+    compare(contenders | {PAPER1: partial(alone, f"{PAPER1} rounds=1500")})
+
+
+def shapes() -> None:
+    changes = ["game.batch=32", "game.batch=512 rounds=150", "game.words=7", "game.hidden=64"]
+    cases = [f"{PAPER1} rounds=600 {change}" for change in ["", *changes]]
+    cases += [f"preset={name} population=50 rounds=600" for name in ("paper2", "default")]
+    cases += ["preset=paper1 rounds=3000", "preset=paper1 seeds=50 rounds=600"]
+    compare({case: partial(alone, case) for case in cases}, repeats=1)
+
+
+def societies() -> None:
+    topologies = ["ring", "lattice", "small-world", "scale-free", "communities"]
+    cases = ["", "society.lifespan=200"]
+    cases += [f"society.topology={name} society.lifespan=200" for name in topologies]
+    cases += ["society.lifespan=500 society.lifetimes=generations", "trainer=rllib"]
+    compare({case or "default": partial(alone, f"rounds=900 {case}") for case in cases})
+
+
+def scale() -> None:
+    reference = None
+    for case in ("rounds=600", "rounds=6000", "population=10000 rounds=15 log_every=5"):
+        run = simulate(f"workers=0 {PAPER1} {case}", one_core=True)
+        reference = reference or run.rate
+        print(f"{run.rate / reference:5.2f}x {run.megabytes:6.0f} MB {run.seconds:5.1f} s  {case}")
+
+
+def workers() -> None:
+    for case in ("population=1000 rounds=90", "seeds=2 rounds=900", "rounds=1200"):
+        pair = [f"{PAPER1} {case} workers={count}" for count in (1, 2)]
+        compare({settings: partial(on_ray, settings) for settings in pair})
+
+
+def default() -> None:
+    for seed in range(5):
+        run = simulate(f"population=50 seed={seed}")
+        figures = {name: round(value, 3) for name, value in run.summary["runs"][0].items()}
+        print(f"{run.seconds:5.1f} s", figures, flush=True)
+
+
+def startup() -> None:
+    from emcomm import engine
+
+    print(f"{min(measure(EMCOMM, '--help').seconds for _ in range(5)):.2f} s  emcomm --help")
+    print(f"{simulate('workers=0 rounds=20').seconds:.2f} s  20 rounds from the command line")
+    with tempfile.TemporaryDirectory() as out:
+        run = engine.simulate(workers=0, device="cpu", out=out, progress=False)
+        print(f"{steady_rate(run.table('metrics')):,.0f} games/s  the default run, from Python")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*")
+    parser.add_argument("--baselines", help="prints games/s when given `pair` or `jax`")
+    arguments = parser.parse_args()
+    sections = {"speed": partial(speed, arguments.baselines)}
+    sections |= {f.__name__: f for f in (shapes, societies, scale, workers, default, startup)}
+    for name in arguments.sections or sections:
+        print(f"\n## {name}", flush=True)
+        sections[name]()

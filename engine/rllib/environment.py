@@ -1,0 +1,112 @@
+"""Any game as an RLlib `MultiAgentEnv`, for any RLlib algorithm."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Box, Discrete
+from ray.rllib.env.env_context import EnvContext
+from ray.rllib.env.multi_agent_env import MultiAgentEnv
+
+from emcomm.engine.inputs import read_inputs
+from emcomm.engine.placement import Job
+from emcomm.engine.rllib.views import Views
+from emcomm.engine.settings import resolve
+from emcomm.populations import keys
+from emcomm.populations.draws import Draws
+from emcomm.populations.game import ROLES, Deal, Role
+from emcomm.populations.society import Society
+
+_GAMES_DEALT_AT_ONCE = 32
+
+
+def env_config(**settings: Any) -> dict[str, Any]:
+    """The `env_config` of `GameEnv`, from the settings that `simulate` takes."""
+    resolved, game = resolve(settings)
+    return {"job": Job(game, resolved.model_dump(), read_inputs(resolved, game)), "run": 0}
+
+
+def agent_id(role: Role, seat: int) -> str:
+    return f"{role}_{seat}"
+
+
+class GameEnv(MultiAgentEnv):
+    """An episode is one game between two partners drawn from the society, who move in turn.
+
+    Chance comes from the setting `seed` and from the environment's place among its siblings.
+    The seed that `reset` is given is ignored: RLlib passes the same one again and again, to all
+    environments alike, or consecutive ones to runs that should be independent.
+    """
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        super().__init__()
+        job: Job = config["job"]
+        settings, self._game = job.simulation(), job.build_game()
+        seeds = np.array([settings.seed + config["run"]])
+        self.society = Society(settings.society, settings.population, seeds, job.inputs)
+        self._views = views = Views.of(self._game)
+        place = (0, 0)
+        if isinstance(config, EnvContext):  # siblings share one context, so count them on it
+            place = config.worker_index or 0, config.vector_index
+            config.vector_index += 1
+        self._key = keys.fold(keys.from_seeds(seeds), "environment", *place)
+        roles = {agent_id(r, seat): r for seat in range(settings.population) for r in ROLES}
+        self.possible_agents = list(roles)
+        boxes = {role: Box(-np.inf, np.inf, (size,)) for role, size in views.sizes.items()}
+        self.observation_spaces = {agent: boxes[role] for agent, role in roles.items()}
+        self.action_spaces = {agent: Discrete(views.actions[role]) for agent, role in roles.items()}
+        self.games_played = 0
+        self.begin_round(0)
+
+    def begin_round(self, round: int) -> None:
+        """Deal from now on as in that round: its draws, and its place in any schedule."""
+        self._deals = self._deal(round)
+
+    def _deal(self, round: int) -> Iterator[tuple[tuple[int, int], Deal, list[Any]]]:
+        society, slots = self.society, np.arange(_GAMES_DEALT_AT_ONCE)
+        for block in itertools.count():
+            drawn = keys.fold(self._key, round, block, slots)
+            turn = society.talkativeness.cumsum()
+            speakers = turn.searchsorted(keys.unit(keys.fold(drawn, "speaker")) * turn[-1])
+            listeners = society.topology.neighbour(speakers, keys.fold(drawn, "listener"), round)
+            tensors = (
+                torch.from_numpy(a) for a in (drawn.view(np.int64), society.community[speakers])
+            )
+            deal = self._game.deal(
+                Draws(next(tensors), next(tensors), torch.tensor(float(round))), 1
+            )
+            starts = [
+                self._views.observation(self._views.shown(r, deal), []).numpy() for r in ROLES
+            ]
+            for slot in slots:
+                one = Deal._make(None if part is None else part[slot : slot + 1] for part in deal)
+                yield (
+                    (speakers[slot], listeners[slot]),
+                    one,
+                    [start[slot, :, 0] for start in starts],
+                )
+
+    def _observe(self, *roles: Role) -> dict[Any, Any]:
+        return {self.agents[ROLES.index(r)]: self._vectors[ROLES.index(r)].copy() for r in roles}
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
+        seats, self.deal, self._vectors = next(self._deals)
+        self.agents = [agent_id(role, seat) for role, seat in zip(ROLES, seats, strict=True)]
+        self._turn = 0
+        return self._observe(self._game.turns[0].role), {}
+
+    def step(self, action_dict: Any) -> tuple[Any, Any, Any, Any, Any]:
+        turns, offsets = self._game.turns, self._views.offsets
+        role, choices = turns[self._turn]
+        move = int(action_dict[self.agents[ROLES.index(role)]]) % choices
+        if self._turn == len(turns) - 1:
+            self.games_played += 1
+            reward = self._game.reward(self.deal, torch.tensor([[move]])).item()
+            ended = dict.fromkeys([*self.agents, "__all__"], True)
+            return self._observe(*ROLES), dict.fromkeys(self.agents, reward), ended, {}, {}
+        for vector in self._vectors:
+            vector[offsets[self._turn] + move - offsets[-1]] = 1
+        self._turn += 1
+        return self._observe(turns[self._turn].role), {}, {"__all__": False}, {}, {}
