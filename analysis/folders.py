@@ -31,9 +31,9 @@ class _Shape(Settings):
 
     model_config = ConfigDict(extra="ignore")
     game: str = Field(alias="game.name")
-    population: int = Field(ge=1)
+    population: int = Field(ge=1, le=10**8)
     seed: int = Field(ge=0, le=2**62)
-    seeds: int = Field(ge=1)
+    seeds: int = Field(ge=1, le=10**6)
     rounds: int = Field(ge=0)
     topology: str = Field(alias="society.topology")
     communities: int = Field(alias="society.communities", ge=1)

@@ -73,7 +73,9 @@ def legend(figure: Figure, axes: Axes) -> None:
     series = [*axes.lines, *axes.collections]
     named = [artist for artist in series if not str(artist.get_label()).startswith("_child")]
     labels = [str(artist.get_label()) for artist in named]
-    figure.legend(named, labels, loc="outside lower center", ncols=min(len(named), 5))
+    inches = 0.6 + 0.075 * max(map(len, labels), default=0)
+    columns = max(int(figure.get_figwidth() / inches), 1)
+    figure.legend(named, labels, loc="outside lower center", ncols=columns)
 
 
 def log_ticks(axes: Axes, values: Sequence[float]) -> None:

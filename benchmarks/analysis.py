@@ -20,7 +20,7 @@ EMCOMM = str(Path(sys.executable).with_name("emcomm"))
 SNAPSHOTS = ["--rounds", "16", "--set", "snapshot_every=2", "--set", "log_every=1"]
 RUNS = {
     "1000-runs": ["--population", "1", "--seeds", "1000"],
-    "1000-populations": ["--population", "10", "--seeds", "1000"],
+    "1000-populations": ["--population", "50", "--seeds", "1000"],
     "10000-agents": ["--population", "10000", "--set", "society.topology=small-world"],
     "1000-folders": ["--population", "1"],
 }

@@ -36,7 +36,7 @@ def check(request: Request) -> None:
 
 
 def conditions(request: Request) -> list[Condition]:
-    size = {"population": 2, "seeds": 2, "rounds": 300} if request.quick else {}
+    size = {"population": 4, "seeds": 2, "rounds": 500} if request.quick else {}
     base = {"preset": "human-like", "population": POPULATION, "seeds": 10, "rounds": ROUNDS} | size
     priors = {"uniform": list[str]()} | ({"prior": [str(request.prior)]} if request.prior else {})
     return [
@@ -66,7 +66,7 @@ def _means(by_terms: pd.DataFrame) -> pd.DataFrame:
 
 def _likeness(by_terms: pd.DataFrame) -> Figure:
     groups = by_terms.groupby(["needs", "languages"], sort=False)
-    figure, grid = plotting.panels(len(groups), 2, sharey=True)
+    figure, grid = plotting.panels(len(groups), 3, sharey=True)
     for axes, ((needs, languages), rows) in zip(grid, groups, strict=True):
         for color, (column, name) in zip(plotting.PALETTE, _COMPARED.items(), strict=False):
             plotting.band(axes, rows, "terms", column, color, label=name, marker="o")
@@ -87,8 +87,8 @@ def findings(histories: Sequence[History], request: Request) -> Findings:
         space = Space(lab, prior)
         agents = _agents([h for h in histories if h.source.name.startswith(needs)], space)
         kinds = {"agent": agents, **comparison.baselines(space)}
-        for remainder, parity in ((1, "odd"), (0, "even")):
-            kinds["human"] = humans[humans.lang % 2 == remainder]
+        for parity, remainders in {"odd": [1], "even": [0], "all": [0, 1]}.items():
+            kinds["human"] = humans[(humans.lang % 2).isin(remainders)]
             table = comparison.rand_table(kinds, _PAIRS, comparison.THESIS_TERMS)
             parts.append(pd.DataFrame({"needs": needs, "languages": parity, **table}))
         languages.append(agents.assign(needs=needs))

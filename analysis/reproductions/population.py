@@ -34,7 +34,7 @@ QUICK_LEVELS: dict[str, Sequence[Any]] = {
     "topology": ("complete", "ring"),
     "lifespan": (0.5, None),
 }
-CONVERGED = "agreement >= 0.75 and shared_terms >= 3"
+CONVERGED = "agreement >= 0.75 and shared_terms >= 3 and reward >= 0.4"
 _MEASURES = {
     "terms": "terms per agent",
     "agreement": "agreement",
