@@ -67,9 +67,7 @@ class Row:
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
             raise self.fault(f"{column} {text!r} is ambiguous; use a decimal point, or no comma")
         if self.decimal_commas and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
-            raise self.fault(
-                f"{column} {text!r} is ambiguous beside decimal commas; drop the point"
-            )
+            raise self.fault(f"{column} {text!r} is ambiguous; use a decimal comma, or no point")
         try:
             value = float(text.removesuffix("%").replace(",", ".").replace("−", "-"))
         except ValueError:

@@ -35,7 +35,8 @@ def _encoders(history: History) -> Iterator[Floats]:
 
 def _individuals(words: Words, space: Space) -> dict[str, float]:
     """The efficiency of a few members' own maps. Pooled, members who disagree look simple."""
-    encoders = [tally(np.arange(len(own)), own)[0] * 1.0 for own in words[spread(len(words), 5)]]
+    members = words[spread(len(words), 5)]
+    encoders = [(own[:, None] == np.unique(own)).astype(np.float64) for own in members]
     return {
         "member_complexity": float(np.mean([space.needs.complexity(e) for e in encoders])),
         "member_epsilon": float(np.mean([space.bound.nearest(e)[1] for e in encoders])),
