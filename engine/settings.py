@@ -16,11 +16,11 @@ from emcomm.populations.stack import OptimizerSettings
 
 
 class PpoSettings(Settings):
-    learning_rate: float = Field(0.003, gt=0)
+    learning_rate: float = Field(0.01, gt=0)
     """For `trainer=ppo`, which takes one PPO iteration a round and has no use for `optimizer`."""
     epochs: int = Field(4, ge=1)
     """PPO's passes over a round's games."""
-    entropy: float = Field(0.01, ge=0)
+    entropy: float = Field(0.1, ge=0)
     """Weight of PPO's entropy bonus."""
     hidden: int = Field(64, ge=1, le=4096)
     """Units in the hidden layer of each PPO policy."""

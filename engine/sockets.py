@@ -3,16 +3,19 @@
 import hmac
 import select
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import torch
 from torch import Tensor
 
+from emcomm.engine import mailboxes
+
 Address = tuple[str, int]
 _MEETING_SECONDS = 120.0
 _GREETING_SECONDS = 5.0
 _SILENCE_SECONDS = 30
+_MAILBOX_BYTES = 4 << 20
 
 
 def _bytes_of(tensor: Tensor) -> memoryview:
@@ -27,6 +30,21 @@ def _keep_alive(peer: socket.socket) -> None:
             peer.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), _SILENCE_SECONDS // 3)
 
 
+def _move(
+    remaining: dict[socket.socket, memoryview], transfer: Callable[[socket.socket, memoryview], int]
+) -> int:
+    """Send or receive what can be without waiting. Returns the number of peers not yet done."""
+    for peer, view in list(remaining.items()):
+        with suppress(BlockingIOError):
+            if view and not (moved := transfer(peer, view)):
+                raise ConnectionResetError("another worker has gone")
+            if not view or moved == len(view):
+                del remaining[peer]
+            else:
+                remaining[peer] = view[moved:]
+    return len(remaining)
+
+
 class SocketPost:
     """A connection from each worker to each other. The port closes once all have met."""
 
@@ -36,6 +54,7 @@ class SocketPost:
         self._door = socket.create_server((host, 0), family=family, backlog=size + 8)
         self.address: Address = self._door.getsockname()[:2]
         self._peers: dict[int, socket.socket] = {}
+        self._mailboxes: dict[int, mailboxes.Mailbox] = {}
 
     def meet(self, addresses: Sequence[Address], secret: bytes) -> None:
         for rank, address in enumerate(addresses[: self.rank]):
@@ -46,43 +65,45 @@ class SocketPost:
             while len(self._peers) < self.size - 1:
                 visitor, greeting = self._door.accept()[0], b""
                 visitor.settimeout(_GREETING_SECONDS)
-                with suppress(OSError), visitor.makefile("rb", buffering=0) as stream:
-                    greeting = stream.read(len(secret) + 4) or b""
+                with suppress(OSError):
+                    greeting = mailboxes.receive(visitor, len(secret) + 4)
                 if hmac.compare_digest(greeting[:-4], secret):
                     self._peers[int.from_bytes(greeting[-4:])] = visitor
                 else:
                     visitor.close()
-        for peer in self._peers.values():
-            peer.setblocking(False)
+        for rank, peer in sorted(self._peers.items()):
+            peer.settimeout(_MEETING_SECONDS)
             peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             _keep_alive(peer)
+            room = _MAILBOX_BYTES // self.size
+            mailbox = mailboxes.offer(peer, room) if rank > self.rank else mailboxes.accept(peer)
+            if mailbox:
+                self._mailboxes[rank] = mailbox
+            peer.setblocking(False)
 
     def close(self) -> None:
         for peer in self._peers.values():
             peer.close()
 
     def swap(self, outgoing: Sequence[Tensor], incoming: Sequence[Tensor]) -> None:
-        peers = self._peers.items()
-        unsent = {peer: _bytes_of(outgoing[rank]) for rank, peer in peers if outgoing[rank].numel()}
-        unfilled = {
-            peer: _bytes_of(incoming[rank]) for rank, peer in peers if incoming[rank].numel()
-        }
+        unsent, unfilled, deliveries = {}, {}, []
+        for rank, peer in self._peers.items():
+            sent, received = _bytes_of(outgoing[rank]), _bytes_of(incoming[rank])
+            if mailbox := self._mailboxes.get(rank):  # then the socket carries only a signal
+                outbox, inbox = mailbox.next_slots()
+                if len(sent) <= mailbox.room:
+                    outbox[: len(sent)], sent = sent, memoryview(b"!")
+                if len(received) <= mailbox.room:
+                    deliveries.append((received, inbox[: len(received)]))
+                    received = memoryview(bytearray(1))
+            unsent[peer], unfilled[peer] = sent, received
+        _move(unsent, socket.socket.send)
         incoming[self.rank].copy_(outgoing[self.rank])
-        while unsent or unfilled:
+        while _move(unsent, socket.socket.send) + _move(unfilled, socket.socket.recv_into):
             waiting = select.poll()
             for peer in {*unsent, *unfilled}:
-                waiting.register(
-                    peer, select.POLLOUT * (peer in unsent) | select.POLLIN * (peer in unfilled)
-                )
+                events = select.POLLOUT * (peer in unsent) | select.POLLIN * (peer in unfilled)
+                waiting.register(peer, events)
             waiting.poll()
-            for rest, move in ((unsent, socket.socket.send), (unfilled, socket.socket.recv_into)):
-                for peer, view in list(rest.items()):
-                    try:
-                        moved = move(peer, view)
-                    except BlockingIOError:
-                        continue
-                    if not moved:
-                        raise ConnectionResetError("another worker has gone")
-                    rest[peer] = view[moved:]
-                    if moved == len(view):
-                        del rest[peer]
+        for received, inbox in deliveries:
+            received[:] = inbox

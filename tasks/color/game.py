@@ -14,6 +14,7 @@ from emcomm.experiment.errors import EmcommError
 from emcomm.populations import channels, ops
 from emcomm.populations.draws import Draws
 from emcomm.populations.game import Deal, Game, Interaction, Side, Turn
+from emcomm.populations.penalties import activation_penalty
 from emcomm.populations.stack import Parameter, Weights, layer
 from emcomm.tasks.color import chips, measures
 from emcomm.tasks.color.priors import UNIFORM, read_prior
@@ -56,11 +57,8 @@ class ColorGame(Game[ColorSettings]):
         def tensor(array: npt.ArrayLike) -> Tensor:
             return torch.tensor(np.ascontiguousarray(array), dtype=torch.float32, device=device)
 
-        self._similarities = similarities = chips.similarities(inputs["lab"])
-        if settings.objective == "smoothed":
-            similarities = similarities / similarities.sum(1, keepdims=True)
+        self._similarities = chips.similarities(inputs["lab"])
         cumulative = inputs["prior"].cumsum(1)
-        self._credit = tensor(similarities)
         self._prior, self._cumulative = (
             tensor(inputs["prior"]),
             tensor(cumulative / cumulative[:, -1:]),
@@ -69,6 +67,11 @@ class ColorGame(Game[ColorSettings]):
             tensor(inputs["lab"].T),
             tensor(inputs["lab"].mean(0)[:, None]),
         )
+        sharpness = np.full(3, chips.SHARPNESS)
+        if settings.smoothing and settings.objective == "smoothed":
+            sharpness = 0.5 / np.square(settings.smoothing)
+        self._sharpness = tensor(sharpness[:, None])
+        self._chip_credits = self._credit(self.features.T)
         self._each_word = torch.eye(words, device=device)[None]
 
     def deal(self, draws: Draws, games: int) -> Deal:
@@ -91,11 +94,10 @@ class ColorGame(Game[ColorSettings]):
         error = self.appearance(guess).sub_(self._target(deal))
         return error.mul_(error).sum(1).mul_(-chips.SHARPNESS).exp_()
 
-    def _speak(self, speaker: Weights, seen: Tensor) -> Tensor:
+    def _perceive(self, speaker: Weights, seen: Tensor) -> Tensor:
         if self.settings.standardise:
             seen = (seen - self._centre) / _SPREAD
-        hidden = ops.linear(speaker["hidden"], seen, self.settings.activation)
-        return ops.linear(speaker["output"], hidden)
+        return ops.linear(speaker["hidden"], seen, self.settings.activation)
 
     def _hear(self, listener: Weights, message: Tensor) -> Tensor:
         weight = pad(listener["hidden"], (0, 1)) if self.settings.embedding else listener["hidden"]
@@ -105,14 +107,17 @@ class ColorGame(Game[ColorSettings]):
         return ops.linear(listener["output"], self._hear(listener, message))
 
     def describe(self, speaker: Weights) -> Tensor:
-        return self._speak(speaker, self.features[None])[:, :, None]
+        return ops.linear(speaker["output"], self._perceive(speaker, self.features[None]))[
+            :, :, None
+        ]
 
     def interpret(self, listener: Weights) -> Tensor:
         return ops.argmax(self._listen(listener, self._each_word))
 
     def play(self, speaker: Side, listener: Side) -> Interaction:
         settings = self.settings
-        logits = self._speak(speaker.weights, self.seen(speaker.deal))  # [pairs, words, games]
+        hidden = self._perceive(speaker.weights, self.seen(speaker.deal))
+        logits = ops.linear(speaker.weights["output"], hidden)  # [pairs, words, games]
         if not speaker.training:
             word = speaker.send(ops.argmax(logits))
             return Interaction(None, word, self.interpret(listener.weights).gather(1, word))
@@ -128,17 +133,23 @@ class ColorGame(Game[ColorSettings]):
             speaker_loss = channels.reinforce(utterance.log_prob, reward, settings.baseline)
             loss = loss + settings.speaker_weight * speaker_loss
         if settings.information_penalty:
-            loss = loss + settings.information_penalty * channels.information(logits)
+            share = (speaker.draws.round / max(1, settings.information_warmup)).clamp(max=1)
+            loss = loss + settings.information_penalty * share * channels.information(logits)
+        if settings.penalty_weight:
+            loss = loss + activation_penalty(hidden, settings)
         return Interaction(loss, word, guess)
 
+    def _credit(self, targets: Tensor) -> Tensor:
+        """`[targets, chips]`: what guessing each chip is worth, for `[targets, 3]` colors."""
+        exponent = -((targets[:, :, None] - self.features).square() * self._sharpness).sum(1)
+        return exponent.softmax(1) if self.settings.objective == "smoothed" else exponent.exp()
+
     def _credits(self, deal: Deal) -> tuple[Tensor, Tensor]:
-        """A table of the credit for guessing each chip, and each game's row in it."""
+        """A table of credits, and each game's row in it."""
         if self.settings.target == "chip":
-            return self._credit, deal.stimulus
-        seen = self.seen(deal).mT.flatten(0, 1)
-        exponent = (seen[:, :, None] - self.features).square().sum(1) * -chips.SHARPNESS
-        table = exponent.softmax(1) if self.settings.objective == "smoothed" else exponent.exp()
-        return table, torch.arange(len(seen), device=self.device).view(deal.stimulus.shape)
+            return self._chip_credits, deal.stimulus
+        table = self._credit(self.seen(deal).mT.flatten(0, 1))
+        return table, torch.arange(len(table), device=self.device).view(deal.stimulus.shape)
 
     def _answer_each_game(self, listener: Side, heard: Tensor) -> _Answer:
         """The listener's loss, the word and the guess, from the message as it arrived."""

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PositiveFloat
 
 from emcomm.populations.channels import ChannelSettings
 from emcomm.populations.game import GameSettings
+from emcomm.populations.penalties import PenaltySettings
 
 Files = Annotated[
     list[Path],
@@ -14,7 +15,7 @@ Files = Annotated[
 ]
 
 
-class ColorSettings(ChannelSettings, GameSettings):
+class ColorSettings(PenaltySettings, ChannelSettings, GameSettings):
     words: int = Field(11, ge=1, le=4096)
     """The vocabulary. Agents may use fewer; 1 mutes the channel."""
     perception_noise: float = Field(10.0, ge=0)
@@ -27,10 +28,14 @@ class ColorSettings(ChannelSettings, GameSettings):
     objective: Literal["reward", "label", "smoothed"] = "smoothed"
     """What the listener learns from: the `reward` alone, the true chip as a `label`, or a label
     `smoothed` over chips by their similarity to the target."""
+    smoothing: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
+    """Standard deviations of a smoothed label along L*, a* and b*. By default the reward's: 22.4."""
     speaker_weight: float = Field(1.0, ge=0)
     """Factor on the speaker's REINFORCE loss, on a sampled symbolic channel."""
     information_penalty: float = Field(0.0, ge=0)
     """Weight of I(stimulus; word) in the speaker's loss."""
+    information_warmup: int = Field(0, ge=0)
+    """Rounds over which that weight grows from zero, so that words form before they cost."""
     hidden: int = Field(20, ge=1, le=4096)
     """Units in the hidden layer of each network."""
     activation: Literal["relu", "tanh"] = "tanh"
