@@ -126,11 +126,11 @@ def _plan(settings: Simulation, nodes: list[dict[str, float]], is_replacing: boo
     return Staffing(workers, device, {"CPU": settings.threads, **share})
 
 
-def _present_nodes() -> list[dict[str, float]]:
+def present_nodes() -> list[dict[str, float]]:
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
 
-def _possible_nodes() -> list[dict[str, float]]:
+def possible_nodes() -> list[dict[str, float]]:
     """The nodes that an autoscaler may start, if there is one."""
     config = cluster_state.get_cluster_config()
     groups = config.node_group_configs if config else []
@@ -149,9 +149,9 @@ def _staffing(settings: Simulation, needed_bytes: int, is_replacing: bool) -> St
         return staffing
 
     try:
-        return fit(_present_nodes())
+        return fit(present_nodes())
     except EmcommError:
-        if possible := _possible_nodes():
+        if possible := possible_nodes():
             return fit(possible)
         raise
 

@@ -28,7 +28,7 @@ _LONGEST_SCRATCH_PARENT = 24  # Ray's sockets lie below it, and their paths must
 
 
 @contextmanager
-def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+def environment(variables: Mapping[str, str]) -> Iterator[None]:
     earlier = {name: os.environ.get(name) for name in variables}
     os.environ.update(variables)
     try:
@@ -74,7 +74,7 @@ def private_ray(cpus: int, gpus: int) -> Iterator[None]:
         "SPT_NOENV": "1",  # or renaming a process wipes the variable that the janitor looks for
     }
     was_open = ray_constants.ENABLE_RAY_CLUSTER
-    with _scratch_folder() as scratch, _environment(confinement):
+    with _scratch_folder() as scratch, environment(confinement):
         # The head asks the cloud metadata addresses who it is, unless its home holds this file.
         Path(scratch, "ray_bootstrap_config.yaml").write_text("{}")
         home = {"HOME": scratch, "RAY_TMPDIR": scratch, "PYTHONUSERBASE": site.getuserbase()}
@@ -82,7 +82,7 @@ def private_ray(cpus: int, gpus: int) -> Iterator[None]:
         AuthenticationTokenLoader.instance().reset_cache()
         try:
             with _leaving_no_trace():
-                with _environment(home):
+                with environment(home):
                     ray.init(
                         "local", num_cpus=cpus, num_gpus=gpus, include_dashboard=False, **_QUIET
                     )

@@ -38,7 +38,7 @@ class Report(NamedTuple):
 
 
 @contextmanager
-def _compute_mode(threads: int) -> Iterator[None]:
+def compute_mode(threads: int) -> Iterator[None]:
     """Unscaled inputs saturate softmaxes, and denormal arithmetic is many times slower."""
     earlier_threads, was_flushing = torch.get_num_threads(), not torch.tensor(1e-40).mul(1).item()
     torch.set_num_threads(threads)
@@ -57,7 +57,7 @@ class Worker:
     def __init__(
         self, job: Job, assignment: Assignment, device: str, round: int, post: Post | None = None
     ) -> None:
-        with _compute_mode(job.settings["threads"]):
+        with compute_mode(job.settings["threads"]):
             self.shard = shard = Shard(job, self.build_game(job, device), assignment, post)
         self.round = round
         shard.society.skip_to(round)
@@ -109,7 +109,7 @@ class Worker:
         shard, settings = self.shard, self.shard.settings
         is_logged = schedule.is_logged(settings, to_round)
         seen: list[Observation] = []
-        with _compute_mode(settings.threads):
+        with compute_mode(settings.threads):
             started, games = time.perf_counter(), np.zeros(len(shard.assignment.runs), np.int64)
             shard.loss.zero_()
             while self.round < to_round:

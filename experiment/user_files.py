@@ -77,7 +77,7 @@ class Row:
         return value / 100 if text.endswith("%") else value
 
 
-def _split(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+def split_cells(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for cells in reader:
         if any(stripped := [cell.strip() for cell in cells]):
@@ -88,7 +88,7 @@ def _find_header(
     lines: Sequence[str], names: Mapping[str, str], required: set[str]
 ) -> tuple[int, str, list[str]] | None:
     for (number, line), separator in itertools.product(enumerate(lines, 1), _SEPARATORS):
-        for _, cells in _split([line.lstrip("#")], separator):
+        for _, cells in split_cells([line.lstrip("#")], separator):
             header = [names.get(cell.lower(), cell) for cell in cells]
             if required <= set(header):
                 return number, separator, header
@@ -113,7 +113,7 @@ def read_rows(
     try:
         found = _find_header(top, names, set(required))
         for separator in _SEPARATORS if first_cell and not found else "":
-            _, cells = next(_split([s for s in top if s[0] != "#"], separator), (0, []))
+            _, cells = next(split_cells([s for s in top if s[0] != "#"], separator), (0, []))
             if len(required) <= len(cells) <= len(columns) and re.fullmatch(
                 first_cell or "", cells[0]
             ):
@@ -126,7 +126,7 @@ def read_rows(
         body = lines[skipped:]
         decimal = re.compile(r'"\d+,\d+"' if separator == "," else r"\d,\d")
         commas = any(map(decimal.search, body))
-        for number, cells in _split(body, separator):
+        for number, cells in split_cells(body, separator):
             row = Row(path, skipped + number, dict(zip(header, cells, strict=False)), commas)
             if cells[0].startswith("#"):
                 continue
