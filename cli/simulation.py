@@ -10,7 +10,9 @@ from emcomm.cli.output import AsJson, console, print_json, print_table
 if TYPE_CHECKING:
     from emcomm.engine import Result
 
-Game = Annotated[str | None, Option(metavar="NAME", help="color (the default), or MODULE:CLASS.")]
+Game = Annotated[
+    str | None, Option(metavar="NAME", help="color (the default), guess-who or MODULE:CLASS.")
+]
 Preset = Annotated[str | None, Option(metavar="NAME", help="Named settings, such as paper1.")]
 Rounds = Annotated[int | None, Option(metavar="R", help="Rounds to train for, in all.")]
 Workers = Annotated[int | None, Option(metavar="W", help="Ray actors; 0 runs without Ray.")]

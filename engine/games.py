@@ -9,7 +9,10 @@ from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.populations.game import Game
 
 GameType = type[Game[Any]]
-BUILT_IN = {"color": "emcomm.tasks.color.game:ColorGame"}
+BUILT_IN = {
+    "color": "emcomm.tasks.color.game:ColorGame",
+    "guess-who": "emcomm.tasks.guess_who.game:GuessWho",
+}
 
 
 def find_game(name: str) -> GameType:

@@ -1,5 +1,6 @@
 """What a worker measures of its own agents. Seats in the results are numbered over all runs."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -14,6 +15,7 @@ from emcomm.populations import keys, ops
 from emcomm.populations.game import Interaction
 from emcomm.populations.society import Pairs
 
+_FEWEST_EXAM_GAMES = 200
 Observation = dict[str, Arrays]
 """Columns by topic. The driver joins those of all workers."""
 
@@ -59,9 +61,9 @@ def watch(shard: Shard, pairs: Pairs, play: Play, round: int) -> Observation:
     turn = (pairs.speaker - start) % size
     games = min(reward.shape[1], -(-wanted // size))
     pair, game = np.nonzero(np.arange(games) * size + turn[:, None] < wanted)
-    columns = {"stimulus": deal.stimulus, "message": message, "guess": guess, "reward": reward}
+    columns = {"stimulus": deal.stimulus, "message": message, "guess": deal.meant_by(guess)}
+    columns["reward"] = reward
     if deal.candidates is not None:
-        columns["guess"] = deal.candidates.gather(1, guess[:, None])[:, 0]
         columns["candidates"] = deal.candidates
     sample = {
         name: c[..., :games].numpy(force=True)[pair, ..., game] for name, c in columns.items()
@@ -72,26 +74,29 @@ def watch(shard: Shard, pairs: Pairs, play: Play, round: int) -> Observation:
     }
 
 
-def _examine(shard: Shard, topic: str, pairs: Pairs) -> Iterable[Observation]:
+def _examine(shard: Shard, topic: str, pairs: Pairs, exam: str) -> Iterable[Observation]:
+    """The pairs of a run share its budget of games."""
+    game, budget = shard.game, shard.settings.exam_games * len(shard.assignment.runs)
+    games = max(_FEWEST_EXAM_GAMES, budget // max(1, len(pairs.keys)))
     for table in shard.tables(pairs._replace(keys=keys.fold(pairs.keys, topic))):
-        earned, possible = torch.zeros(2, len(table.listening.keys), device=shard.device).double()
-        for speaker, listener in shard.sides(shard.hands(table, ()), table, learners=()):
+        count, played = len(table.listening.keys), 0
+        earned, possible = torch.zeros(2, count, dtype=torch.float64, device=shard.device)
+        deals = functools.partial(game.exam, name=exam, games=games)
+        for speaker, listener in shard.sides(shard.hands(table, ()), table, deals):
             deal = listener.deal
-            reward = shard.game.reward(deal, _outcome(shard.game.play(speaker, listener))[1])
+            reward = game.reward(deal, _outcome(game.play(speaker, listener))[1])
             earned += (reward if deal.share is None else reward * deal.share).sum(1)
             possible += reward.shape[1] if deal.share is None else deal.share.sum(1)
-        yield {
-            topic: _seats(shard, table.listening)
-            | {"reward": (earned / possible).numpy(force=True)}
-        }
+            played += reward.shape[1]
+        scores = {"reward": (earned / possible).numpy(force=True), "games": np.full(count, played)}
+        yield {topic: _seats(shard, table.listening) | scores}
 
 
 def _panel(shard: Shard) -> Pairs:
     society = shard.society
     count = min(shard.settings.panel, society.size)
-    members = society.seats.reshape(-1, society.size)[
-        :, np.arange(count) * society.size // max(count, 1)
-    ]
+    places = np.arange(count) * society.size // max(count, 1)
+    members = society.seats.reshape(-1, society.size)[:, places]
     speaker, listener = members.repeat(count, 1).ravel(), np.tile(members, count).ravel()
     return Pairs(speaker, listener, keys.fold(society.keys[speaker], listener % society.size))
 
@@ -125,9 +130,10 @@ def _guesses(shard: Shard) -> Iterable[Observation]:
 
 def observe(shard: Shard, round: int, is_snapshot: bool) -> Iterable[Observation]:
     yield {"lexicon": {"seat": shard.seats + shard.first_seat, "symbols": symbols(shard).numpy()}}
-    yield from _examine(shard, "exam", shard.society.partners(round))
+    for exam in shard.game.exams:
+        yield from _examine(shard, exam, shard.society.partners(round), exam)
     if is_snapshot:
         yield from _guesses(shard)
     if round == shard.settings.rounds:
-        yield from _examine(shard, "matches", _panel(shard))
+        yield from _examine(shard, "matches", _panel(shard), "reward")
         yield from _encoders(shard)

@@ -84,8 +84,7 @@ def parameters_per_agent(game: Game[Any]) -> int:
 
 def bytes_per_pair(game: Game[Any]) -> int:
     """Roughly what a pair touches in a round: activations, weights and their gradients."""
-    units = sum(p.shape[0] for network in game.networks.values() for p in network.values())
-    return 4 * (units * int(game.settings.batch) + 2 * parameters_per_agent(game))
+    return 4 * (game.activations * int(game.settings.batch) + 2 * parameters_per_agent(game))
 
 
 def free_memory() -> int:

@@ -33,6 +33,7 @@ class Records:
         self._settings, self._size = settings, settings.population
         self._names = pa.array(game.stimuli, pa.string())
         self._symbols = max(turn.choices for turn in game.turns if turn.role == "speaker")
+        self._exams = game.exams
         self._seeds = settings.seed + np.arange(settings.seeds)
         self._society = Society(settings.society, settings.population, self._seeds, inputs)
         self._society.skip_to(round)
@@ -152,7 +153,8 @@ class Records:
         metrics = {
             "games": games.copy(),
             "seconds": seconds.copy(),
-            "reward": self._mean_reward(seen["exam"]),
+            **{exam: self._mean_reward(seen[exam]) for exam in self._exams},
+            "exam_games": seen["reward"]["games"][:: self._size],
             "training_reward": self._mean_reward(seen.get("training")),
             "terms": lexicons.term_usage(by_run).mean(1),
             "agreement": lexicons.agreement(by_run),

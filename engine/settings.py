@@ -50,6 +50,9 @@ class Simulation(Settings):
     """Rounds between snapshots in `lexicon`. By default rounds 10, 20, 50, 100 and so on."""
     sampled_games: int = Field(50, ge=0, le=10**6)
     """The most games that `interactions` keeps of each run and logged round."""
+    exam_games: int = Field(50_000, ge=1, le=10**8)
+    """Games that measure a run at a logged round, shared among its pairs, at least 200 each. The
+    color game needs no such budget: each pair plays every chip."""
     panel: int = Field(50, ge=0, le=1000)
     """Agents, spread over the population, who all play each other at the end for `matches`."""
     checkpoint_every: int | None = Field(None, ge=1)

@@ -1,7 +1,7 @@
 """The training loop, for the agents that live on one worker."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,6 +43,7 @@ class Lesson(NamedTuple):
     role: Role
     hand: Hand
     weights: Weights
+    state: Weights | None = None
 
 
 class Play(NamedTuple):
@@ -131,20 +132,19 @@ class Shard:
         self,
         hands: Sequence[Hand],
         table: Table | None,
-        learners: Sequence[Role] = ROLES,
-        watched: bool = False,
+        deals: Callable[[Draws], Iterable[Deal]],
+        learners: Sequence[Role] = (),
+        watched: bool = True,
     ) -> Iterator[list[Side]]:
-        """Both sides, for the deal of a round or, with no learners, for each deal of an exam."""
-        is_split, training = table is not None and table.sent is not None, bool(learners)
+        """The speakers and the listeners, for each deal. With no learners it is an exam."""
+        is_split, senders = table is not None and table.sent is not None, self._senders(table)
         draws = [self.draws(hand) for hand in hands[: 1 + is_split]]
         weights = [
             self.weights(r, hand, r in learners) for r, hand in zip(ROLES, hands, strict=True)
         ]
-        senders, game = self._senders(table), self.game
-        deals = ([game.deal(d, game.settings.batch)] if training else game.exam(d) for d in draws)
-        for deal in zip(*deals, strict=True):
+        for deal in zip(*map(deals, draws), strict=True):
             yield [
-                Side(weights[i], deal[i], draws[i], senders[i], training, watched or not training)
+                Side(weights[i], deal[i], draws[i], senders[i], bool(learners), watched)
                 for i in (0, -1)
             ]
 
@@ -156,27 +156,43 @@ class Shard:
         watched: bool = False,
     ) -> Play:
         """Deal and play a table's training games."""
-        (sides,) = self.sides(hands, table, learners, watched)
-        seated = zip(ROLES, hands, sides, strict=True)
+        game = self.game
+        (sides,) = self.sides(
+            hands, table, lambda draws: [game.deal(draws, game.settings.batch)], learners, watched
+        )
+        interaction = game.play(*sides)
         lessons = [
-            Lesson(role, hand, side.weights) for role, hand, side in seated if role in learners
+            Lesson(role, hand, side.weights, (interaction.state or {}).get(role))
+            for role, hand, side in zip(ROLES, hands, sides, strict=True)
+            if role in learners
         ]
-        return Play(sides[1].deal, self.game.play(*sides), lessons)
+        return Play(sides[1].deal, interaction, lessons)
 
-    def gradients(self, loss: Tensor | None, lessons: Sequence[Lesson]) -> Sequence[Tensor]:
+    def gradients(self, loss: Tensor | None, lessons: Sequence[Lesson]) -> dict[str, Tensor]:
         if loss is None:
             raise ValueError("a game must return a loss while training")
         self.loss += loss.detach()
-        leaves = [weight for lesson in lessons for weight in lesson.weights.values()]
-        return torch.autograd.grad(loss, leaves, materialize_grads=True)
+        leaves = {
+            f"{lesson.role}/{name}": lesson.weights[name]
+            for lesson in lessons
+            for name in self.stacks[lesson.role].means
+        }
+        gradients = torch.autograd.grad(loss, list(leaves.values()), materialize_grads=True)
+        return dict(zip(leaves, gradients, strict=True))
 
-    def descend(self, gradients: Iterable[Tensor], lessons: Sequence[Lesson]) -> None:
+    def descend(self, gradients: Mapping[str, Tensor], lessons: Sequence[Lesson]) -> None:
         """One optimiser step for every agent in the lessons."""
-        remaining = iter(gradients)
-        for role, hand, weights in lessons:
-            step = hand.rows, hand.order, hand.step_sizes, hand.square_scales
-            own = [next(remaining) for _ in weights]
-            self.stacks[role].update(own, *(tensor.to(self.device) for tensor in step))
+        for role, hand, _, state in lessons:
+            stack, step = (
+                self.stacks[role],
+                (hand.rows, hand.order, hand.step_sizes, hand.square_scales),
+            )
+            rows, order, *factors = (tensor.to(self.device) for tensor in step)
+            stack.update(
+                [gradients[f"{role}/{name}"] for name in stack.means], rows, order, *factors
+            )
+            if state:
+                stack.keep(state, rows, order)
 
     def learn(self, play: Play) -> Play:
         self.descend(self.gradients(play.interaction.loss, play.lessons), play.lessons)

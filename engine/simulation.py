@@ -44,7 +44,7 @@ class Result(Run):
         """`[runs, stimuli]`: the commonest word for each stimulus."""
         figures = {name: metrics[name].to_numpy() for name in ("reward", "terms", "agreement")}
         figures["shared_terms"] = lexicons.term_usage(self.mode_maps)
-        measured = [game.measure(words) for words in self.mode_maps]
+        measured = list(map(game.measure, self.mode_maps, metrics.to_pylist()))
         figures |= {name: np.array([run[name] for run in measured]) for name in measured[0]}
         games, seconds = int(metrics["games"].to_numpy().sum()), metrics["seconds"].to_numpy().max()
         self.summary: dict[str, Any] = {

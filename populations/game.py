@@ -15,6 +15,7 @@ from torch import Tensor
 
 from emcomm.experiment.checkpoints import Arrays
 from emcomm.experiment.settings import Settings
+from emcomm.populations import ops
 from emcomm.populations.draws import Draws
 from emcomm.populations.stack import Parameter, Weights
 
@@ -48,6 +49,10 @@ class Deal(NamedTuple):
     share: Tensor | None = None
     """`[pairs, games]`: how much each game counts in an exam, if not equally."""
 
+    def meant_by(self, guess: Tensor) -> Tensor:
+        """The stimulus that each guess stands for."""
+        return guess if self.candidates is None else self.candidates.gather(1, guess[:, None])[:, 0]
+
 
 @dataclass(frozen=True, slots=True)
 class Side:
@@ -63,7 +68,7 @@ class Side:
     send: Callable[[Tensor], Tensor]
     """Hands a `[pairs, ...]` tensor to the partners. Gradients flow back through it."""
     training: bool
-    """False in an exam, where messages must be discrete and choices greedy."""
+    """False in an exam: choices are greedy, and `send` carries each move as an integer, in turn."""
     watched: bool
     """Whether the engine will read the message and the guess. Always true in an exam."""
 
@@ -75,6 +80,8 @@ class Interaction(NamedTuple):
     """`[pairs, games]` or `[pairs, symbols, games]`: what was said, on the listeners' side."""
     guess: Tensor | None = None
     """`[pairs, games]`: the listener's last choice."""
+    state: Mapping[Role, Weights] | None = None
+    """New values of parameters that are not trained, such as running averages."""
 
 
 OwnSettings = TypeVar("OwnSettings", bound=GameSettings)
@@ -93,6 +100,10 @@ class Game(ABC, Generic[OwnSettings]):
     """`[features, stimuli]`: how each looks, free of noise."""
     turns: Sequence[Turn]
     networks: Mapping[Role, Mapping[str, Parameter]]
+    exams: Sequence[str] = ("reward",)
+    """The columns of `metrics` that `exam` sets games for."""
+    pictures: npt.NDArray[Any] | None = None
+    """`[stimuli, height, width, 3]` bytes, to show to a person who plays."""
 
     def __init__(self, settings: OwnSettings, inputs: Arrays, device: torch.device) -> None:
         self.settings, self.device = settings, device
@@ -102,11 +113,14 @@ class Game(ABC, Generic[OwnSettings]):
         """Read the user's files, once. The arrays are stored with the run and sent to workers."""
         return {}
 
+    @property
+    def activations(self) -> int:
+        """Roughly how many numbers one game computes. It sets how many pairs play at once."""
+        return sum(p.shape[0] for network in self.networks.values() for p in network.values())
+
     def appearance(self, stimulus: Tensor) -> Tensor:
         """`[pairs, features, games]`, for `[pairs, games]` stimuli."""
-        pairs, games = stimulus.shape
-        index = stimulus[:, None].expand(pairs, self.features.shape[0], games)
-        return self.features.expand(pairs, -1, -1).gather(2, index)
+        return ops.look_up(self.features[None], stimulus)
 
     def seen(self, deal: Deal) -> Tensor:
         """What the speaker sees."""
@@ -116,9 +130,9 @@ class Game(ABC, Generic[OwnSettings]):
     def deal(self, draws: Draws, games: int) -> Deal:
         """Set up training games."""
 
-    def exam(self, draws: Draws) -> Iterable[Deal]:
-        """Set up the games that measure a pair."""
-        return [self.deal(draws, 500)]
+    def exam(self, draws: Draws, name: str, games: int) -> Iterable[Deal]:
+        """Set up the games that measure a pair: about so many, or all that there are."""
+        return [self.deal(draws, min(games, 5000))]
 
     @abstractmethod
     def play(self, speaker: Side, listener: Side) -> Interaction:
@@ -137,6 +151,7 @@ class Game(ABC, Generic[OwnSettings]):
         """`[agents, words]`: the stimulus that each word calls up, where it does so on its own."""
         return None
 
-    def measure(self, words: npt.NDArray[Any]) -> dict[str, float]:
-        """Figures for the summary, given the commonest word for each stimulus."""
+    def measure(self, words: npt.NDArray[Any], metrics: Mapping[str, float]) -> dict[str, float]:
+        """Figures for a run's summary, from the commonest word for each stimulus and the last
+        row of `metrics`."""
         return {}

@@ -15,6 +15,7 @@ from emcomm.populations import ops
 from emcomm.populations.keys import Floats, Ints, Keys, stream
 
 Weights = Mapping[str, Tensor]
+LAGGED = "@lagged"
 _FLOATS_AT_ONCE = 1 << 22
 
 
@@ -41,6 +42,10 @@ class Parameter(NamedTuple):
     shape: tuple[int, ...]
     scale: float
     distribution: Literal["uniform", "normal"] = "uniform"
+    trained: bool = True
+    """If not, it changes only through `Interaction.state`."""
+    lag: int = 0
+    """If set, a copy under its name plus `LAGGED` is refreshed every so many steps."""
 
     @property
     def size(self) -> int:
@@ -61,23 +66,24 @@ class Stack:
         optimizer: OptimizerSettings,
         device: torch.device,
     ) -> None:
-        self.name, self.parameters, self.optimizer, self.device = (
-            name,
-            parameters,
-            optimizer,
-            device,
-        )
-        self.weights, self.means, self.squares = (
-            {key: torch.zeros(rows, p.size, device=device) for key, p in parameters.items()}
-            for _ in range(3)
+        self.name, self.optimizer, self.device = name, optimizer, device
+        copies = {
+            key + LAGGED: Parameter(p.shape, 0, trained=False)
+            for key, p in parameters.items()
+            if p.lag
+        }
+        self.parameters = {**parameters, **copies}
+        self.weights = {
+            key: torch.zeros(rows, p.size, device=device) for key, p in self.parameters.items()
+        }
+        self.means, self.squares = (
+            {key: torch.zeros_like(self.weights[key]) for key, p in parameters.items() if p.trained}
+            for _ in range(2)
         )
         self.steps = np.zeros(rows, np.int64)
-        self._constants = (
-            optimizer.beta1,
-            optimizer.beta2,
-            optimizer.epsilon,
-            optimizer.clip or math.inf,
-        )
+        self._lags = {key: p.lag for key, p in parameters.items() if p.lag}
+        decays = optimizer.beta1, optimizer.beta2
+        self._constants = (*decays, optimizer.epsilon, optimizer.clip or math.inf)
 
     def renew(self, rows: Ints, keys: Keys) -> None:
         """Put newborns in these rows."""
@@ -92,8 +98,8 @@ class Stack:
                 else:
                     values = ops.uniform(their_keys, purpose, size).mul_(2).sub_(1)
                 self.weights[name].index_copy_(0, some, values.mul_(parameter.scale))
-            self.means[name].index_fill_(0, index, 0)
-            self.squares[name].index_fill_(0, index, 0)
+        for moment in (*self.means.values(), *self.squares.values()):
+            moment.index_fill_(0, index, 0)
 
     def take(self, rows: Tensor | slice, trained: bool = False) -> dict[str, Tensor]:
         """The weights of some agents. A slice costs no copy."""
@@ -101,12 +107,15 @@ class Stack:
         for name, stacked in self.weights.items():
             some = stacked[rows] if isinstance(rows, slice) else stacked.index_select(0, rows)
             shaped = some.view(some.shape[0], *self.parameters[name].shape)
-            taken[name] = shaped.requires_grad_(trained)
+            taken[name] = shaped.requires_grad_(trained and name in self.means)
         return taken
 
     def count_step(self, rows: Ints, rates: Floats) -> tuple[Floats, Floats]:
         """Count a step for each of these agents; return Adam's two factors for it."""
         optimizer = self.optimizer
+        for name, lag in self._lags.items():
+            if len(due := np.unique(rows[self.steps[rows] % lag == 0]).tolist()):
+                self.weights[name + LAGGED][due] = self.weights[name][due]
         self.steps[rows] = steps = self.steps[rows] + 1
         step_sizes = rates * optimizer.learning_rate
         if optimizer.half_life:
@@ -120,8 +129,14 @@ class Stack:
     ) -> None:
         """Take the step that `count_step` counted, given each pair's gradients."""
         step = ops.AdamStep(rows, order, factors[0], factors[1], self._constants)
-        for (name, weights), grad in zip(self.weights.items(), grads, strict=True):
-            ops.adam(weights, self.means[name], self.squares[name], grad.flatten(1), step)
+        for (name, means), grad in zip(self.means.items(), grads, strict=True):
+            ops.adam(self.weights[name], means, self.squares[name], grad.flatten(1), step)
+
+    def keep(self, state: Weights, rows: Tensor, order: Tensor) -> None:
+        """Store untrained values. An agent in several pairs keeps those of its first."""
+        first = order[torch.searchsorted(rows[order], rows)]
+        for name, values in state.items():
+            self.weights[name].index_copy_(0, rows, values.detach().flatten(1)[first])
 
     def _tensors(self) -> dict[str, Tensor]:
         kinds = {"weight": self.weights, "mean": self.means, "square": self.squares}

@@ -125,3 +125,12 @@ def test_search(choices, games):
     cumulative, rows = random(2, choices).softmax(1).cumsum(1), torch.tensor([0, 1, 2, 1])
     arguments = cumulative, rows, plain.uniform(KEYS, 3, games)
     assert torch.equal(fused.search(*arguments), plain.search(*arguments))
+
+
+@pytest.mark.parametrize("shared", [False, True])
+@quick
+@shapes
+def test_look_up(shared, pairs, inputs, outputs, games):
+    index = (plain.uniform(KEYS[:pairs], 2, games) * inputs).long()
+    table = random(1 if shared else pairs, outputs, inputs)
+    assert_same_value_and_gradients(lambda ops, table: ops.look_up(table, index), table)

@@ -60,17 +60,14 @@ class PopulationLearner(TorchLearner):
         return fwd_out["play"].interaction.loss
 
     def compute_gradients(self, loss_per_module: Any, **_: Any) -> Any:
-        lessons = self.plays[-1].lessons
-        names = [f"{lesson.role}/{name}" for lesson in lessons for name in lesson.weights]
-        gradients = self._shard.gradients(loss_per_module[DEFAULT_MODULE_ID], lessons)
-        return dict(zip(names, gradients, strict=True))
+        return self._shard.gradients(loss_per_module[DEFAULT_MODULE_ID], self.plays[-1].lessons)
 
     def postprocess_gradients(self, gradients_dict: Any) -> Any:
         """`optimizer.clip` applies to each agent's summed gradient, within the step."""
         return gradients_dict
 
     def apply_gradients(self, gradients_dict: Any) -> None:
-        self._shard.descend(gradients_dict.values(), self.plays[-1].lessons)
+        self._shard.descend(gradients_dict, self.plays[-1].lessons)
 
     def _log_steps_trained_metrics(self, batch: Any) -> None:
         """The run's tables count the games; RLlib's counters would take a tenth of the time."""

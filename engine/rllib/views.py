@@ -58,6 +58,7 @@ class PolicyGame(Game[Any]):
     def __init__(self, rules: Game[Any], hidden: int) -> None:
         super().__init__(rules.settings, {}, rules.device)
         self.rules, self.views = rules, Views.of(rules)
+        self.exams, self.pictures = rules.exams, rules.pictures
         self.stimuli, self.features, self.turns = rules.stimuli, rules.features, rules.turns
         self.networks = {
             role: {"hidden": layer(size, hidden), "output": layer(hidden, self.views.actions[role])}
@@ -67,8 +68,8 @@ class PolicyGame(Game[Any]):
     def deal(self, draws: Draws, games: int) -> Deal:
         return self.rules.deal(draws, games)
 
-    def exam(self, draws: Draws) -> Iterable[Deal]:
-        return self.rules.exam(draws)
+    def exam(self, draws: Draws, name: str, games: int) -> Iterable[Deal]:
+        return self.rules.exam(draws, name, games)
 
     def reward(self, deal: Deal, guess: Tensor) -> Tensor:
         return self.rules.reward(deal, guess)

@@ -20,6 +20,7 @@ __all__ = [
     "argmax",
     "linear",
     "linear_sample",
+    "look_up",
     "normal",
     "plain_torch",
     "sample",
@@ -61,6 +62,7 @@ def _fused_where_possible(meaning: _Operation) -> _Operation:
 uniform = _fused_where_possible(plain.uniform)
 normal = _fused_where_possible(plain.normal)
 search = _fused_where_possible(plain.search)
+look_up = _fused_where_possible(plain.look_up)
 linear = _fused_where_possible(plain.linear)
 softmax = _fused_where_possible(plain.softmax)
 sample = _fused_where_possible(plain.sample)

@@ -39,6 +39,13 @@ def _require(fits: bool, operation: str, *tensors: Tensor) -> None:
         raise ValueError(f"{operation} cannot take tensors of shape {shapes}")
 
 
+def _indices(index: Tensor, entries: int) -> Any:
+    array = _array(index)
+    if array.size and not 0 <= array.min() <= array.max() < entries:
+        raise IndexError(f"an index is outside a table of {entries} entries")
+    return array
+
+
 def _draw(keys: Tensor, stream: int, count: int, gaussian: bool) -> Tensor:
     out = _empty(keys.shape[0], count)
     kernels.draw(_array(keys), stream, gaussian, out)
@@ -58,6 +65,27 @@ def search(cumulative: Tensor, rows: Tensor, uniform: Tensor) -> Tensor:
     found = np.empty(uniform.shape, np.int64)
     kernels.search(_array(cumulative), _array(rows), _array(uniform), found)
     return torch.from_numpy(found)
+
+
+class _LookUp(Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, index: Any) -> Tensor:
+        out = _empty(len(index), table.shape[1], index.shape[1])
+        kernels.look_up(_array(table), index, out)
+        ctx.index, ctx.shape = index, table.shape[1:]
+        return torch.from_numpy(out)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        table_grad = _empty(len(ctx.index), *ctx.shape)
+        kernels.look_up_backward(ctx.index, _array(grad), table_grad)
+        return torch.from_numpy(table_grad), None
+
+
+def look_up(table: Tensor, index: Tensor) -> Tensor:
+    (tables, _, entries), (pairs, _) = table.shape, index.shape
+    _require(tables in (1, pairs), "look_up", table, index)
+    return cast(Tensor, _apply(_LookUp, table, _indices(index, entries)))
 
 
 class _Linear(Function):
@@ -179,10 +207,7 @@ class _TableProduct(Function):
 def table_product(table: Tensor, index: Tensor, values: Tensor) -> Tensor:
     fits = values.shape[:2] == (index.shape[0], table.shape[1])
     _require(fits, "table_product", table, index, values)
-    rows = _array(index)
-    if rows.size and not 0 <= rows.min() <= rows.max() < table.shape[0]:
-        raise IndexError("table_product was given a row that its table lacks")
-    return cast(Tensor, _apply(_TableProduct, _array(table), rows, values))
+    return cast(Tensor, _apply(_TableProduct, _array(table), _indices(index, len(table)), values))
 
 
 def adam(weights: Tensor, means: Tensor, squares: Tensor, grads: Tensor, step: AdamStep) -> None:

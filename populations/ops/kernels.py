@@ -231,10 +231,42 @@ def linear_sample_backward(
 
 
 @helper
-def _look_up(table: Any, index: Any, rows: Any) -> None:
+def _copy_entries(table: Any, index: Any, rows: Any) -> None:
     for game in range(len(index)):
         for column in range(0, table.shape[1], LANES):
             store(rows, game, column, load(table, index[game], column))
+
+
+@kernel()
+def look_up(table: Any, index: Any, out: Any) -> None:
+    (features, entries), games = table.shape[1:], index.shape[1]
+    is_small = entries <= games  # then it pays to turn the table, and copy whole vectors
+    flipped, rows = panel(entries * is_small, features), panel(games * is_small, features)
+    for pair in range(len(out)):
+        own = table[pair % len(table)]
+        if is_small:
+            transpose(own, flipped)
+            _copy_entries(flipped[:, :features], index[pair], rows)
+            transpose(rows[:, :features], out[pair])
+            continue
+        for feature in range(features):
+            for game in range(games):
+                out[pair, feature, game] = own[feature, np.uintp(index[pair, game])]
+
+
+@kernel()
+def look_up_backward(index: Any, grad: Any, table_grad: Any) -> None:
+    (features, entries), games = table_grad.shape[1:], index.shape[1]
+    sums, rows = panel(entries, features), panel(games, features)
+    for pair in range(len(grad)):
+        transpose(grad[pair], rows)
+        for entry in range(entries):
+            _fill_row(sums, entry, 0.0)
+        for game in range(games):
+            entry = index[pair, game]
+            for column in range(0, features, LANES):
+                store(sums, entry, column, load(sums, entry, column) + load(rows, game, column))
+        transpose(sums[:, :features], table_grad[pair])
 
 
 @kernel()
@@ -243,7 +275,7 @@ def table_product(table: Any, index: Any, values: Any, out: Any) -> None:
     games = index.shape[1]
     rows, packed, flipped = panel(games, inner), panel(inner, width), panel(games, width)
     for pair in range(len(out)):
-        _look_up(table, index[pair], rows)
+        _copy_entries(table, index[pair], rows)
         copy_rows(values[pair], packed)
         multiply(rows[:, :inner], packed, flipped[:, :width])
         transpose(flipped[:, :width], out[pair])
@@ -255,7 +287,7 @@ def table_product_backward(table: Any, index: Any, grad: Any, values_grad: Any) 
     games = index.shape[1]
     rows, flipped = panel(games, inner), panel(games, width)
     for pair in range(len(grad)):
-        _look_up(table, index[pair], rows)
+        _copy_entries(table, index[pair], rows)
         transpose(grad[pair], flipped)
         multiply(rows[:, :inner].T, flipped, values_grad[pair])
 

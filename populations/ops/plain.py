@@ -50,6 +50,12 @@ def search(cumulative: Tensor, rows: Tensor, uniform: Tensor) -> Tensor:
     return torch.searchsorted(cumulative[rows % len(cumulative), :-1], uniform)
 
 
+def look_up(table: Tensor, index: Tensor) -> Tensor:
+    """`out[p, f, g] = table[p, f, index[p, g]]`. A table of `[1, features, entries]` serves all."""
+    pair = torch.arange(len(index), device=index.device) % len(table)
+    return table.mT[pair[:, None], index].mT
+
+
 def linear(weight: Tensor, x: Tensor, activation: Activation | None = None) -> Tensor:
     """A layer per pair. `weight` is `[pairs, outputs, inputs + 1]`, with the bias last.
 

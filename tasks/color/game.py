@@ -1,6 +1,6 @@
 """The color game: a speaker names a chip, and a listener guesses which it was."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,7 @@ class ColorGame(Game[ColorSettings]):
             sharpness = 0.5 / np.square(settings.smoothing)
         self._sharpness = tensor(sharpness[:, None])
         self._chip_credits = self._credit(self.features.T)
+        self.pictures = np.rint(inputs["srgb"] * 255).astype(np.uint8)[:, None, None]
         self._each_word = torch.eye(words, device=device)[None]
 
     def deal(self, draws: Draws, games: int) -> Deal:
@@ -79,7 +80,7 @@ class ColorGame(Game[ColorSettings]):
         noise = draws.normal("perception", 3, games)
         return Deal(chip, self.appearance(chip).add_(noise, alpha=self.settings.perception_noise))
 
-    def exam(self, draws: Draws) -> Iterable[Deal]:
+    def exam(self, draws: Draws, name: str, games: int) -> Iterable[Deal]:
         """Every chip once, without noise, counted by the speaker's needs."""
         chip = torch.arange(CHIPS, device=self.device).expand(draws.pairs, -1)
         share = self._prior[draws.community % len(self._prior)]
@@ -186,7 +187,7 @@ class ColorGame(Game[ColorSettings]):
         word = ops.sample(heard, listener.draws.uniform("word heard", games))
         return loss, word, ops.argmax(logits).gather(1, word)
 
-    def measure(self, words: npt.NDArray[Any]) -> dict[str, float]:
+    def measure(self, words: npt.NDArray[Any], metrics: Mapping[str, float]) -> dict[str, float]:
         return {
             "kl_loss": measures.kl_loss(words, self._similarities),
             "wellformedness": measures.wellformedness(words, self._similarities),

@@ -1,0 +1,1 @@
+"""Guess Who (Paper III). The listener asks questions; the speaker answers them about a portrait."""

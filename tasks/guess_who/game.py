@@ -1,0 +1,124 @@
+"""The rules of Guess Who."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import torch
+from torch import Tensor
+
+from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.errors import EmcommError
+from emcomm.populations.draws import Draws
+from emcomm.populations.game import Deal, Game, Interaction, Side, Turn
+from emcomm.populations.stack import Weights
+from emcomm.tasks.guess_who import dealing
+from emcomm.tasks.guess_who.bounds import accuracy_bound
+from emcomm.tasks.guess_who.dial import DialAgents
+from emcomm.tasks.guess_who.planner import Planners
+from emcomm.tasks.guess_who.portraits import read_portraits
+from emcomm.tasks.guess_who.settings import PRESETS, GuessWhoSettings
+
+_SMALL_SET = 100
+_PORTRAITS_AT_ONCE = 2000
+
+
+def _pixels(images: npt.NDArray[Any]) -> Tensor:
+    return torch.tensor(images.reshape(len(images), -1)) / 255
+
+
+def _whitened(images: npt.NDArray[Any], trained: int, components: int) -> npt.NDArray[Any]:
+    """`[components, portraits]`. The axes come from training portraits alone."""
+    sample = _pixels(images[: trained : -(-trained // _PORTRAITS_AT_ONCE)]).double()
+    centre = sample.mean(0)
+    variances, mixes = torch.linalg.eigh((sample - centre) @ (sample - centre).T)
+    kept = (variances > 1e-8 * variances[-1].clamp(min=1)).nonzero()[-components:, 0].flip(0)
+    if not len(kept):
+        raise EmcommError("all the training portraits are the same picture")
+    axes = (sample - centre).T @ (mixes[:, kept] * len(sample) ** 0.5 / variances[kept])
+    parts = np.split(images, range(_PORTRAITS_AT_ONCE, len(images), _PORTRAITS_AT_ONCE))
+    return (
+        torch.cat([(_pixels(part) - centre) @ axes for part in parts])
+        .T.float()
+        .contiguous()
+        .numpy()
+    )
+
+
+class GuessWho(Game[GuessWhoSettings]):
+    settings_type = GuessWhoSettings
+    presets = PRESETS
+
+    @classmethod
+    def read_inputs(cls, settings: GuessWhoSettings, communities: int) -> Arrays:
+        inputs = read_portraits(settings.portraits, settings.attributes)
+        count, needed, held_out = len(inputs["images"]), settings.candidates, settings.held_out
+        if held_out is None:
+            held_out = count // 5 if count > _SMALL_SET and count // 5 >= needed else 0
+        for kind, size in {"training": count - held_out, "held-out": held_out or needed}.items():
+            if size < needed:
+                have = f"{max(size, 0)} {kind} portraits"
+                raise EmcommError(
+                    f"{settings.portraits} has {have}, fewer than the {needed} candidates"
+                )
+        inputs["trained"] = np.array(count - held_out)
+        if settings.components:
+            inputs["features"] = _whitened(inputs["images"], count - held_out, settings.components)
+        return inputs
+
+    def __init__(self, settings: GuessWhoSettings, inputs: Arrays, device: torch.device) -> None:
+        super().__init__(settings, inputs, device)
+        self.stimuli, self.pictures, trained = (
+            inputs["names"].tolist(),
+            inputs["images"],
+            int(inputs["trained"]),
+        )
+        features = (
+            torch.tensor(inputs["features"]) if settings.components else _pixels(self.pictures).T
+        )
+        self.features = features.contiguous().to(device)
+        self._portraits = {
+            "reward": range(trained),
+            "held_out_reward": range(trained, len(self.stimuli)),
+        }
+        self.exams = [name for name, portraits in self._portraits.items() if portraits]
+        dialogue = [Turn("listener", settings.words), Turn("speaker", 2)] * settings.questions
+        self.turns = [*dialogue, Turn("listener", settings.candidates)]
+        self._agents = {"planner": Planners, "dial": DialAgents}[settings.agents](
+            settings, self.features
+        )
+        self.networks = self._agents.networks
+
+    @property
+    def activations(self) -> int:
+        settings = self.settings
+        repeats = settings.candidates if settings.agents == "planner" else 1
+        return super().activations * settings.questions * repeats
+
+    def deal(self, draws: Draws, games: int) -> Deal:
+        return dealing.random_deal(
+            draws, self._portraits["reward"], self.settings.candidates, games
+        )
+
+    def exam(self, draws: Draws, name: str, games: int) -> Iterable[Deal]:
+        return dealing.exam_deals(draws, self._portraits[name], self.settings.candidates, games)
+
+    def play(self, speaker: Side, listener: Side) -> Interaction:
+        return self._agents.play(speaker, listener)
+
+    def reward(self, deal: Deal, guess: Tensor) -> Tensor:
+        return (deal.meant_by(guess) == deal.stimulus).float()
+
+    def describe(self, speaker: Weights) -> Tensor:
+        return self._agents.describe(speaker)
+
+    def measure(self, words: npt.NDArray[Any], metrics: Mapping[str, float]) -> dict[str, float]:
+        settings, figures = self.settings, {}
+        for name in self.exams:
+            portraits, prefix = len(self._portraits[name]), name.removesuffix("reward")
+            shape = portraits, settings.candidates, settings.questions, settings.words
+            figures[f"{prefix}accuracy"] = metrics[name]
+            figures[f"{prefix}bound"] = accuracy_bound(*shape, settings.stateful)
+        sizes = dealing.exhaustive_sizes(len(self._portraits["reward"]), settings.candidates)
+        return figures | {"exhaustive": metrics["exam_games"] in sizes}

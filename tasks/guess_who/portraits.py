@@ -1,0 +1,143 @@
+"""Reads portraits: built in, from a folder of images, or from an .npz."""
+
+import math
+import struct
+import warnings
+import zipfile
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.errors import EmcommError
+from emcomm.tasks.guess_who.attributes import read_attributes
+
+BUILT_IN = {name: Path(__file__).with_name(f"{name}.npz") for name in ("board", "pool")}
+SIDE = 32
+MAX_PORTRAITS = 250_000
+MAX_PIXELS = 64_000_000
+MAX_ARCHIVE_BYTES = 4 << 30
+_FORMATS = {"JPEG": "jpg jpeg", "PNG": "png", "WEBP": "webp", "BMP": "bmp", "GIF": "gif"}
+_FORMATS |= {"TIFF": "tif tiff", "PPM": "ppm pgm pbm", "AVIF": "avif"}
+_SUFFIXES = {f".{suffix}" for suffixes in _FORMATS.values() for suffix in suffixes.split()}
+_UNSUPPORTED = {".heic", ".heif", ".svg", ".psd", ".jxl"}
+_TABLES = ("attributes.csv", "attributes.tsv", "list_attr_celeba.txt", "list_attr_celeba.csv")
+_DAMAGE = (OSError, ValueError, EOFError, SyntaxError, struct.error, zipfile.BadZipFile, zlib.error)
+
+
+def shrink(image: Image.Image) -> Any:
+    """`[32, 32, 3]` bytes: the central square, on white where it is transparent."""
+    if image.mode.startswith("I"):  # converting 16-bit grey would clip it to white
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(ImageOps.fit(image.convert("RGB"), (SIDE, SIDE), Image.Resampling.LANCZOS))
+
+
+def _read_image(path: Path) -> Any:
+    too_large = EmcommError(f"{path}: larger than the limit of {MAX_PIXELS // 10**6} megapixels")
+    try:
+        with Image.open(path, formats=[name for name in _FORMATS if name in Image.OPEN]) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise too_large
+            image.draft("RGB", (4 * SIDE, 4 * SIDE))  # JPEG can decode at a fraction of its size
+            return shrink(ImageOps.exif_transpose(image))
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except _DAMAGE as error:
+        cause = (
+            "not an image that can be read"
+            if isinstance(error, Image.UnidentifiedImageError)
+            else error
+        )
+        raise EmcommError(f"{path}: {cause}") from None
+
+
+def _require_count(source: Path, count: int) -> None:
+    if not 0 < count <= MAX_PORTRAITS:
+        raise EmcommError(f"{source} holds {count:,} images; it may hold 1 to {MAX_PORTRAITS:,}")
+
+
+def _read_folder(folder: Path) -> Arrays:
+    names = sorted(
+        path.relative_to(folder).as_posix()
+        for path in folder.rglob("*")
+        if path.suffix.lower() in _SUFFIXES | _UNSUPPORTED
+        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
+    )
+    _require_count(folder, len(names))
+    images = np.empty((len(names), SIDE, SIDE, 3), np.uint8)
+    Image.init()
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(4) as threads:
+        for index, image in enumerate(threads.map(_read_image, [folder / n for n in names])):
+            images[index] = image
+    return {"images": images, "names": np.array(names)}
+
+
+def _as_bytes(path: Path, images: Any) -> Any:
+    """`[portraits, height, width]`, with a last axis of 3 or 4 unless they are grey."""
+    if images.ndim == 4 and images.shape[1] in (1, 3, 4) and images.shape[3] > 4:
+        images = np.moveaxis(images, 1, 3)
+    if images.ndim == 4 and images.shape[3] == 1:
+        images = images[..., 0]
+    if not (images.ndim == 3 or images.shape[3:] in [(3,), (4,)]) or not images.size:
+        raise EmcommError(
+            f"{path}: `images` has the shape {images.shape}, not (N, height, width, 3)"
+        )
+    if images.dtype.kind not in "buif" or not 0 <= images.min() <= images.max() <= 255:
+        raise EmcommError(f"{path}: `images` should hold numbers from 0 to 1, or from 0 to 255")
+    if images.dtype != np.uint8:
+        images = np.rint(images * (255.0 if images.max() <= 1 else 1.0)).astype(np.uint8)
+    return images
+
+
+def _read_archive(path: Path) -> Arrays:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_ARCHIVE_BYTES:
+                raise EmcommError(f"{path}: unpacks to more than {MAX_ARCHIVE_BYTES >> 30} GB")
+        with np.load(path, allow_pickle=False) as arrays:
+            key = arrays.files[0] if len(arrays.files) == 1 else "images"
+            if key not in arrays:
+                raise EmcommError(f"{path} has no array named `images`")
+            images = _as_bytes(path, np.asarray(arrays[key]))
+            labels = {
+                name: arrays[name] for name in ("attributes", "attribute_names") if name in arrays
+            }
+    except _DAMAGE as error:
+        raise EmcommError(f"{path}: not a folder or a readable .npz ({error})") from None
+    _require_count(path, len(images))
+    if "attributes" in labels:
+        table = labels["attributes"]
+        names = labels.get("attribute_names", np.arange(math.prod(table.shape[1:])))
+        if table.shape != (len(images), names.size) or table.dtype.kind not in "buif":
+            raise EmcommError(
+                f"{path}: `attributes` needs a row of numbers for each image, and a name for each column"
+            )
+        labels = {
+            "attributes": table.astype(np.float32),
+            "attribute_names": names.astype(str).ravel(),
+        }
+    if images.shape[1:] != (SIDE, SIDE, 3):
+        images = np.stack([shrink(Image.fromarray(image)) for image in images])
+    return {"images": images, "names": np.arange(len(images)).astype(str), **labels}
+
+
+def read_portraits(source: str, attributes: Path | None) -> Arrays:
+    """`images` and `names`, and where there are labels `attributes` and `attribute_names`."""
+    path = BUILT_IN.get(source) or Path(source).expanduser()
+    if not path.exists():
+        raise EmcommError(f"{path}: no such folder or file; the built-in sets are board and pool")
+    if path.is_dir():
+        portraits = _read_folder(path)
+        beside = sorted(file for file in path.iterdir() if file.name.lower() in _TABLES)
+        attributes = attributes or next(iter(beside), None)
+    else:
+        portraits = _read_archive(path)
+    return portraits | (
+        read_attributes(attributes, portraits["names"].tolist()) if attributes else {}
+    )

@@ -1,0 +1,71 @@
+"""Guess Who's settings and presets."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from emcomm.populations.game import GameSettings
+from emcomm.populations.penalties import PenaltySettings
+
+
+class GuessWhoSettings(PenaltySettings, GameSettings):
+    candidates: int = Field(2, ge=2, le=1000)
+    """Portraits that the asker sees. One is the target."""
+    questions: int = Field(1, ge=1, le=100)
+    """Rounds of one question and one yes-or-no answer."""
+    words: int = Field(8, ge=1, le=62)
+    """Different questions that there are."""
+    stateful: bool = True
+    """Whether the answerer remembers the earlier questions."""
+    portraits: str = "board"
+    """`board` (24 cartoons), `pool` (several hundred), a folder of images, or an .npz."""
+    attributes: Path | None = None
+    """A table that labels the portraits. By default `attributes.csv` or CelebA's, in their folder."""
+    held_out: int | None = Field(None, ge=0)
+    """How many of the last portraits are only examined. By default a fifth of a set of over 100."""
+    agents: Literal["planner", "dial"] = "planner"
+    """A `planner` asks what it expects to tell the candidates apart. `dial` is Paper III's."""
+    components: int = Field(32, ge=0, le=1024)
+    """Whitened principal components that agents see of a portrait; 0 shows them its pixels."""
+    hidden: int = Field(64, ge=2, le=4096)
+    """Units in a hidden layer."""
+    noise_start: float = Field(1.0, ge=0)
+    """Standard deviation of the channel's noise at first."""
+    noise_end: float = Field(1.0, ge=0)
+    """What it reaches after `noise_rounds`."""
+    noise_rounds: int = Field(1000, ge=1)
+    """Rounds over which the noise changes, linearly."""
+    focus: float = Field(5.0, ge=0)
+    """How strongly a planner in training prefers the questions that it expects most from."""
+    exploration: float = Field(0.05, ge=0, le=1)
+    """A `dial` asker's chance of a random action in training."""
+    dropout: float = Field(0.1, ge=0, lt=1)
+    """In `dial` agents."""
+    target_refresh: int = Field(100, ge=1)
+    """Steps between refreshes of a `dial` agent's target network."""
+
+    @model_validator(mode="after")
+    def _check_statistics(self) -> Self:
+        if self.agents == "dial" and self.batch < 2:
+            raise ValueError("dial agents normalise their batch, so game.batch must be 2 or more")
+        return self
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {
+        "population": 1,
+        "rounds": 3000,
+        "game": {"batch": 128},
+        "optimizer": {"learning_rate": 0.01, "half_life": 1000},
+    },
+    "paper3": {
+        "population": 1,
+        "rounds": 50_000,
+        "log_every": 1000,
+        "game": {"agents": "dial", "batch": 32, "hidden": 256, "components": 0}
+        | {"noise_start": 0.1, "noise_end": 1, "noise_rounds": 50_000},
+        "optimizer": {"learning_rate": 5e-4, "clip": 10}
+        | {"beta1": 0, "beta2": 0.99, "bias_correction": False},  # RMSprop
+    },
+}
