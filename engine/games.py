@@ -2,6 +2,7 @@
 
 import pkgutil
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +16,24 @@ BUILT_IN = {
 }
 
 
-def find_game(name: str) -> GameType:
-    """A built-in game, or `module:Class` from an installed package or the working folder."""
-    if ":" not in name and name not in BUILT_IN:
-        raise EmcommError(f"unknown game {name!r}; {suggestion(name, [*BUILT_IN, 'module:Class'])}")
-    if name not in BUILT_IN and str(Path.cwd()) not in sys.path:
+def find_class(kind: str, name: str, built_in: Mapping[str, str], base: type) -> Any:
+    """A built-in class, or `module:Class` from an installed package or the working folder."""
+    if ":" not in name and name not in built_in:
+        valid = [*built_in, "module:Class"]
+        raise EmcommError(f"unknown {kind} {name!r}; {suggestion(name, valid)}")
+    if name not in built_in and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        game = pkgutil.resolve_name(BUILT_IN.get(name, name))
+        found = pkgutil.resolve_name(built_in.get(name, name))
     except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-        raise EmcommError(f"cannot load the game {name!r}: {error}") from None
-    if not (isinstance(game, type) and issubclass(game, Game)):
-        raise EmcommError(f"{name!r} is not a subclass of emcomm.populations.game.Game")
-    if missing := sorted(game.__abstractmethods__):
-        raise EmcommError(f"the game {name!r} lacks {', '.join(missing)}")
+        raise EmcommError(f"cannot load the {kind} {name!r}: {error}") from None
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise EmcommError(f"{name!r} is not a subclass of {base.__module__}.{base.__name__}")
+    if missing := sorted(getattr(found, "__abstractmethods__", ())):
+        raise EmcommError(f"the {kind} {name!r} lacks {', '.join(missing)}")
+    return found
+
+
+def find_game(name: str) -> GameType:
+    game: GameType = find_class("game", name, BUILT_IN, Game)
     return game
