@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from emcomm.cli import analysis, data, simulation
+from emcomm.cli import analysis, data, play, simulation
 from emcomm.experiment.errors import EmcommError, Interrupted
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 for command in (
     *(simulation.simulate, simulation.resume, simulation.settings),
+    *(play.play, play.check_game),
     *(analysis.analyze, analysis.wcs, analysis.reproduce),
 ):
     app.command()(command)
