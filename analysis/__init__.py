@@ -1,7 +1,18 @@
-"""Run folders to tables, figures and reports. Only `reproduce` needs torch or Ray, to train."""
+"""Run folders to tables, figures and reports. Only training needs torch or Ray."""
 
 from emcomm.analysis.color.humans import estimate_prior, survey_table
+from emcomm.analysis.disentanglement import disentangle
 from emcomm.analysis.pipeline import Analysis, analyze, measure
 from emcomm.analysis.reproductions.study import reproduce
+from emcomm.analysis.sweeps import sweep
 
-__all__ = ["Analysis", "analyze", "estimate_prior", "measure", "reproduce", "survey_table"]
+__all__ = [
+    "Analysis",
+    "analyze",
+    "disentangle",
+    "estimate_prior",
+    "measure",
+    "reproduce",
+    "survey_table",
+    "sweep",
+]

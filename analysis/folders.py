@@ -53,6 +53,8 @@ class RunFolder(Run):
 
     def __init__(self, location: Location) -> None:
         super().__init__(location)
+        if "game" not in self.settings and self.settings.keys() & {"space", "experiment"}:
+            raise EmcommError(f"{self.folder} holds no simulation; it has its own report.html")
         try:
             self.shape = validate(_Shape, dotted(self.settings))
         except EmcommError as error:

@@ -1,5 +1,6 @@
 """The look that all figures share."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -87,3 +88,18 @@ def log_ticks(axes: Axes, values: Sequence[float]) -> None:
 
 def whole_numbers(axes: Axes) -> None:
     axes.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True))
+
+
+def scale_to_fit(axes: Axes, which: str, values: "pd.Series[float]", span: float = 30) -> None:
+    """Make an axis logarithmic if its positive values differ by more than the factor `span`."""
+    positive = values[values > 0]
+    if (values < 0).any() or not positive.max() > span * positive.min():
+        return
+    scale = axes.set_xscale if which == "x" else axes.set_yscale
+    if (values == 0).any():
+        scale("symlog", linthresh=10.0 ** math.floor(math.log10(positive.min())), linscale=0.5)
+    else:
+        scale("log")
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    axis.set_major_formatter("{x:g}")  # the default's labels are mathematics, which is turned off
+    axis.set_minor_formatter(ticker.NullFormatter())

@@ -59,6 +59,8 @@ def _format(value: Any) -> str:
         return ""
     if isinstance(value, numbers.Integral) or not isinstance(value, float):
         return str(value)
+    if 0 < abs(value) < 0.01:
+        return f"{value:.3g}"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z.3f}"
 
 

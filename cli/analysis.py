@@ -23,11 +23,11 @@ _HEADLINE = ["condition", "n", "reward", "terms", "agreement", "dialects", "kl_l
 _MOST_ROWS = 80
 
 
-def _records(table: "pd.DataFrame") -> list[dict[str, Any]]:
+def as_records(table: "pd.DataFrame") -> list[dict[str, Any]]:
     return list(table.to_dict("records"))
 
 
-def _print(table: "pd.DataFrame", most_columns: int | None = None) -> None:
+def print_frame(table: "pd.DataFrame", most_columns: int | None = None) -> None:
     names = [name for name in table if not name.endswith(("_low", "_high"))][:most_columns]
     header = [name.replace("_", " ") for name in names]
     print_table(header, table[names][:_MOST_ROWS].itertuples(index=False))
@@ -69,9 +69,9 @@ def analyze(
     result = analysis.analyze(*folders, wcs=wcs, prior=prior, dialect=dialect, out=out)
     summary = result.tables["summary"]
     if as_json:
-        print_json(result.files | {"runs": int(summary.n.sum()), "summary": _records(summary)})
+        print_json(result.files | {"runs": int(summary.n.sum()), "summary": as_records(summary)})
         return
-    _print(summary.filter(_HEADLINE).rename(columns={"n": "runs"}))
+    print_frame(summary.filter(_HEADLINE).rename(columns={"n": "runs"}))
     console().print(f"\nReport: {result.files['report']}", soft_wrap=True)
 
 
@@ -99,18 +99,22 @@ def wcs(
     means = table.loc[:, "terms":].drop(columns="map").astype(float).mean().to_dict()
     if as_json:
         found = {"languages": len(table), "mapped": len(mapped), "means": means}
-        print_json({"out": out and str(out), **found, "rand_index": _records(by_terms)})
+        print_json({"out": out and str(out), **found, "rand_index": as_records(by_terms)})
         return
     console().print(f"{len(table)} languages, of which {len(mapped)} have a complete map\n")
     print_table(["measure", "mean"], means.items())
     console().print("\nAdjusted Rand index between languages with as many terms")
-    _print(by_terms.rename(columns={"human_maps": "languages", "human_human": "index"}))
+    print_frame(by_terms.rename(columns={"human_maps": "languages", "human_human": "index"}))
     console().print(f"\nSaved in {out}" if out else "\n--out FILE saves the rows", soft_wrap=True)
 
 
 def reproduce(
-    name: Annotated[str, Argument(metavar="NAME", help="color, population or human-like.")],
-    data: NamingOption = None,
+    name: Annotated[
+        str, Argument(metavar="NAME", help="color, population, human-like or disentanglement.")
+    ],
+    data: Annotated[
+        Path | None, Option(metavar="DIR", help=f"{_NAMING} For disentanglement, CIFAR-10.")
+    ] = None,
     prior: Prior = None,
     out: Annotated[
         str | None, Option(metavar="DIR", help="By default runs/reproduce-NAME.")
@@ -134,10 +138,10 @@ def reproduce(
     )
     headline = next(iter(result.tables.values()), None)
     if as_json:
-        found = {} if headline is None else result.files | {"results": _records(headline)}
+        found = {} if headline is None else result.files | {"results": as_records(headline)}
         print_json({"study": name, "out": str(result.folder), **found})
     elif headline is None:
         console().print(f"Trained in {result.folder}/runs", soft_wrap=True)
     else:
-        _print(headline.filter(regex="^(?!n$|.*_maps$)"), most_columns=7)  # without the counts
+        print_frame(headline.filter(regex="^(?!n$|.*_maps$)"), most_columns=7)  # without the counts
         console().print(f"\nReport: {result.files['report']}", soft_wrap=True)

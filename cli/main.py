@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from emcomm.cli import analysis, data, play, simulation
+from emcomm.cli import analysis, data, play, simulation, sweeps
 from emcomm.experiment.errors import EmcommError, Interrupted
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ for command in (
     *(simulation.simulate, simulation.resume, simulation.settings),
     *(play.play, play.check_game),
     *(analysis.analyze, analysis.wcs, analysis.reproduce),
+    *(sweeps.sweep, sweeps.disentangle),
 ):
     app.command()(command)
 app.add_typer(data.app, name="data")

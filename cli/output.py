@@ -32,6 +32,8 @@ def console() -> "Console":
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, float) and 0 < abs(value) < 0.01:
+        return f"{value:.3g}"
     if isinstance(value, float):
         return (
             "" if math.isnan(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}"

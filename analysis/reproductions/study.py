@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 import pandas as pd
 
@@ -24,6 +24,7 @@ STUDIES = {
     "color": "emcomm.analysis.reproductions.color",
     "population": "emcomm.analysis.reproductions.population",
     "human-like": "emcomm.analysis.reproductions.human_like",
+    "disentanglement": "emcomm.analysis.reproductions.disentanglement",
 }
 STEPS = ("all", "train", "tables")
 
@@ -64,6 +65,18 @@ class Study(Protocol):
 
     def findings(self, histories: Sequence[History], request: Request) -> Findings:
         """From the finished runs. Each source's `name` is its condition's."""
+
+
+@runtime_checkable
+class OwnStudy(Protocol):
+    """A module that trains models of its own, rather than populations."""
+
+    TITLE: str
+
+    def train(self, request: Request, folder: Folder, device: str | None, progress: bool) -> None:
+        """Start or finish them, in this process, under `runs` in the folder."""
+
+    def findings(self, request: Request, folder: Folder) -> Findings: ...
 
 
 def with_factors(table: pd.DataFrame, conditions: Sequence[Condition]) -> pd.DataFrame:
@@ -144,15 +157,25 @@ def reproduce(
     for kind, given, valid in (("study", name, list(STUDIES)), ("step", step, STEPS)):
         if given not in valid:
             raise EmcommError(f"unknown {kind} {given!r}; {suggestion(given, valid)}")
-    study = cast(Study, importlib.import_module(STUDIES[name]))
+    module: object = importlib.import_module(STUDIES[name])
     request = Request(quick, Path(data) if data else None, Path(prior) if prior else None)
-    conditions = study.conditions(request)
-    if step != "train":
-        study.check(request)
-    folder = output_folder(out or f"runs/reproduce-{name}{'-quick' * quick}")
-    if step != "tables":
-        train(conditions, folder.location, workers, device, address, progress)
-    if step == "train":
+    location = out or f"runs/reproduce-{name}{'-quick' * quick}"
+    study = cast(Study, module)
+    if isinstance(module, OwnStudy):
+        if workers or address or prior:
+            raise EmcommError(f"{name} trains in this process, and takes no workers or prior")
+        folder = Folder(location)
+        if step != "tables":
+            module.train(request, folder, device, progress)
+        found = None if step == "train" else module.findings(request, folder)
+    else:
+        conditions = study.conditions(request)
+        if step != "train":
+            study.check(request)
+        folder = output_folder(location)
+        if step != "tables":
+            train(conditions, folder.location, workers, device, address, progress)
+        found = None if step == "train" else study.findings(_finished(folder, conditions), request)
+    if found is None:
         return Analysis(folder, {}, [])
-    found = study.findings(_finished(folder, conditions), request)
     return publish(folder, study.TITLE + " (quick size)" * quick, found.tables, found.sections)

@@ -1,0 +1,91 @@
+"""Trains a disentanglement experiment, and reports on it."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from emcomm.analysis.frames import Tables
+from emcomm.analysis.intervals import summarize
+from emcomm.analysis.pipeline import Analysis, publish
+from emcomm.experiment.errors import EmcommError, Interrupted
+from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.interruption import deferred_interrupt
+from emcomm.experiment.progress import progress_bar
+from emcomm.experiment.runs import Run, fresh_location
+from emcomm.experiment.settings import Assignments, read_assignments
+
+if TYPE_CHECKING:
+    from emcomm.tasks.disentanglement.settings import Disentanglement
+
+CONDITION = ["penalty", "penalty_weight"]
+
+
+def train(settings: "Disentanglement", out: Location | None, progress: bool = True) -> Run:
+    """Start the experiment in a folder, or go on with the same one there."""
+    import torch
+
+    from emcomm.engine import crew, placement
+    from emcomm.engine.worker import compute_mode
+    from emcomm.tasks.disentanglement import examples, training
+    from emcomm.tasks.disentanglement.runs import Models
+
+    if settings.device == "cuda" and not crew.local_gpus():
+        raise EmcommError("device=cuda, but this machine has no GPU that torch can use")
+    gpu_helps = settings.device == "auto" and settings.data and crew.local_gpus()
+    device = torch.device("cuda" if settings.device == "cuda" or gpu_helps else "cpu")
+    inputs = examples.read_inputs(settings)
+    if (needed := training.needed_bytes(settings, inputs)) > (free := placement.free_memory()):
+        raise EmcommError(
+            f"this needs about {needed / 1e9:,.1f} GB of memory, and this machine has "
+            f"{free / 1e9:,.1f} GB free; lower seeds or units, or use fewer examples"
+        )
+    folder = Folder(out or fresh_location(f"disentangle-{settings.experiment}"))
+    with (
+        folder.locked(),
+        progress_bar("step", settings.steps, shown=progress) as report,
+        deferred_interrupt() as interrupt,
+        compute_mode(settings.threads),
+    ):
+        models = Models.open_or_create(folder, settings, inputs)
+        if not models.train(inputs, device, report, interrupt):
+            raise Interrupted(f"saved. To go on, repeat with --out {shlex.quote(str(folder))}")
+    return models
+
+
+def tabulate(run: Run) -> Tables:
+    """`summary` has each penalty's means on the test examples, with intervals over the seeds."""
+    results = run.table("results")
+    measures = list(results.columns.drop(["model", "seed", *CONDITION]))
+    summary = summarize(results, CONDITION, measures).rename(columns={"n": "seeds"})
+    return {"summary": summary} | ({"pca": run.table("pca")} if run.folder.has("pca") else {})
+
+
+def report_disentanglement(run: Run) -> Analysis:
+    from emcomm.analysis import disentanglement_sections
+
+    tables, settings = tabulate(run), run.settings
+    subject = Path(settings["data"]).name if settings["data"] else settings["experiment"]
+    sections = disentanglement_sections.sections(run, tables)
+    return publish(run.folder, f"Disentangling {subject}", tables, sections)
+
+
+def disentangle(
+    *,
+    out: Location | None = None,
+    config: str | os.PathLike[str] | None = None,
+    set: Assignments = (),
+    progress: bool = True,
+    **settings: Any,
+) -> Analysis:
+    """Train models with a penalty on their code, and without, and write a folder with a report.
+
+    Keyword arguments are settings, such as `experiment="xor"` or `data="vectors.npy"`. They win
+    over `set`, which wins over the file `config`. Bad input raises `EmcommError`.
+    """
+    from emcomm.engine.settings import read_config
+    from emcomm.tasks.disentanglement.settings import resolve
+
+    from_file = read_config(Path(config)) if config else {}
+    resolved = resolve(from_file, read_assignments(set), settings)
+    return report_disentanglement(train(resolved, out, progress))

@@ -1,0 +1,83 @@
+"""A sweep's ranking, with intervals over its seeds, and its trade-off front."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from emcomm.analysis.frames import Tables
+from emcomm.analysis.intervals import summarize
+from emcomm.analysis.pipeline import Analysis, publish
+from emcomm.experiment.runs import Run
+
+if TYPE_CHECKING:
+    from emcomm.engine.sweeps.running import Source
+
+CURVE_KEYS = ["trial", "seed", "step", "progress"]
+
+
+@dataclass(frozen=True)
+class SweepResult(Analysis):
+    """Its tables are `ranking` (the finished trials, best first), `runs` and `failures`."""
+
+    settings: dict[str, Any]
+    trials: pd.DataFrame
+    trials_run: int
+    """By this call. The others were in the folder already."""
+
+
+def on_front(first: "pd.Series[float]", second: "pd.Series[float]") -> "pd.Series[bool]":
+    """Which points no other matches on both scores and beats on one. Higher is better."""
+    points = pd.DataFrame({"first": first, "second": second}).dropna()
+    ordered = points.drop_duplicates().sort_values(["first", "second"], ascending=False)
+    front = ordered[ordered.second > ordered.second.cummax().shift(fill_value=-np.inf)]
+    kept = set(front.itertuples(index=False))
+    return pd.Series(
+        [point in kept for point in zip(first, second, strict=True)], first.index, bool
+    )
+
+
+def _score(table: pd.DataFrame, settings: dict[str, Any], which: str = "") -> "pd.Series[float]":
+    return table[settings[f"{which}metric"]] * (1 if settings[f"{which}goal"] == "max" else -1)
+
+
+def tabulate(trials: pd.DataFrame, curves: pd.DataFrame, settings: dict[str, Any]) -> Tables:
+    varied = ["trial", *settings["space"]]
+    points = trials.reindex(columns=[*varied, "status", "error"])
+    chosen = [name for name in (settings["metric"], settings["second_metric"]) if name]
+    metrics = list(dict.fromkeys([*chosen, *curves.columns.drop(CURVE_KEYS)]))
+    last = curves.drop_duplicates(["trial", "seed"], keep="last").drop(columns="progress")
+    runs = points.loc[points.status == "finished", varied].merge(last, on="trial")
+    ranking = points[varied].merge(summarize(runs, ["trial"], metrics), on="trial")
+    ranking = ranking.iloc[(-_score(ranking, settings)).argsort(kind="stable")]
+    ranking = ranking.rename(columns={"n": "seeds"}).reset_index(drop=True)
+    if settings["second_metric"]:
+        ranking["front"] = on_front(_score(ranking, settings), _score(ranking, settings, "second_"))
+    failures = points.loc[points.status == "failed", [*varied, "error"]]
+    return {"ranking": ranking, "runs": runs, "failures": failures}
+
+
+def report_sweep(run: Run, trials_run: int = 0) -> SweepResult:
+    from emcomm.analysis import sweep_sections
+
+    settings, has_trials = run.settings, run.folder.has("trials")
+    trials = run.table("trials") if has_trials else pd.DataFrame(columns=["trial", "status"])
+    named = [name for name in (settings["metric"], settings["second_metric"]) if name]
+    curves = run.table("curves") if len(trials) else pd.DataFrame(columns=[*CURVE_KEYS, *named])
+    tables = tabulate(trials, curves, settings)
+    sections = sweep_sections.sections(trials, curves, tables, settings)
+    report = publish(run.folder, f"A sweep over {', '.join(settings['space'])}", tables, sections)
+    return SweepResult(run.folder, tables, report.figures, settings, trials, trials_run)
+
+
+def sweep(source: "Source", **options: Any) -> SweepResult:
+    """Run, resume or extend a sweep, and write its report.
+
+    It takes what `emcomm.engine.sweeps.run_sweep` takes. Failed trials raise nothing: they are in
+    `tables["failures"]`.
+    """
+    from emcomm.engine.sweeps import run_sweep
+
+    finished = run_sweep(source, **options)
+    return report_sweep(finished, finished.trials_run)

@@ -1,0 +1,146 @@
+"""`emcomm sweep` and `disentangle`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from emcomm.cli.analysis import as_records, print_frame
+from emcomm.cli.output import AsJson, console, print_json, print_table
+from emcomm.cli.simulation import Address, Config, Device, Out
+from emcomm.experiment.errors import EmcommError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from emcomm.analysis.sweeps import SweepResult
+
+Seeds = Annotated[int | None, Option(metavar="K", help="Independent runs of each.")]
+Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting.")]
+_TRIALS_LISTED = 10
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _print_ranking(ranking: "pd.DataFrame", settings: dict[str, Any]) -> None:
+    metric, second = settings["metric"], [name for name in [settings["second_metric"]] if name]
+    interval = [f"{metric}_low", f"{metric}_high"]
+    names = ["trial", *settings["space"], metric, *interval, *second]
+    header = ["trial", *settings["space"], metric, "95% from", "to", *second]
+    print_table(header, ranking[names][:_TRIALS_LISTED].itertuples(index=False))
+
+
+def _show_sweep(result: "SweepResult", as_json: bool) -> None:
+    ranking, failures = result.tables["ranking"], result.tables["failures"]
+    counts = {status: int(count) for status, count in result.trials.status.value_counts().items()}
+    best_file = f"{result.folder}/best.yaml" if len(ranking) else None
+    if as_json:
+        print_json(
+            result.files
+            | {name: result.settings[name] for name in ("task", "metric", "goal", "seeds")}
+            | {"trials": len(result.trials), "trials_run": result.trials_run, "statuses": counts}
+            | {"best": next(iter(as_records(ranking[:1])), None), "best_config": best_file}
+            | {"ranking": as_records(ranking), "failures": as_records(failures)}
+        )
+        return
+    out = console()
+    statuses = ", ".join(f"{count} {status}" for status, count in counts.items()) or "none"
+    out.print(f"Trials: {statuses}; {result.trials_run} of them ran now\n")
+    if len(ranking):
+        _print_ranking(ranking, result.settings)
+        out.print(f"\nBest settings, for --config: {best_file}", soft_wrap=True)
+    if len(failures):
+        out.print("\nFailed")
+        print_table(list(failures), failures[:_TRIALS_LISTED].itertuples(index=False))
+    out.print(f"Report: {result.files['report']}", soft_wrap=True)
+
+
+def sweep(
+    source: Annotated[
+        str,
+        Argument(
+            metavar="FILE_OR_PRESET",
+            help="A TOML or YAML file, lsigma, color-noise, or a sweep's folder to go on with.",
+        ),
+    ],
+    data: Annotated[Path | None, Option(metavar="DIR", help="The task's data.")] = None,
+    assignments: Assignments = None,
+    seeds: Seeds = None,
+    trials: Annotated[int | None, Option(metavar="N", help="Points to try, in all.")] = None,
+    seconds: Annotated[float | None, Option(metavar="S", help="A time budget.")] = None,
+    cpus: Annotated[int | None, Option(metavar="N", help="For each trial.")] = None,
+    gpus: Annotated[float | None, Option(metavar="SHARE", help="For each trial.")] = None,
+    workers: Annotated[
+        int | None, Option(metavar="W", help="Trials at a time; 0 runs without Ray.")
+    ] = None,
+    address: Address = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search a task's settings, and rank them over several seeds.
+
+    With the same --out, it runs only what is missing: repeat it to resume, or with more trials,
+    seeds or values to extend.
+    """
+    from emcomm import analysis
+
+    options = _given(seeds=seeds, trials=trials, seconds=seconds, cpus=cpus, gpus=gpus)
+    options |= _given(workers=workers, address=address)
+    result = analysis.sweep(source, out=out, data=data, set=assignments or (), **options)
+    _show_sweep(result, as_json)
+    if len(failures := result.tables["failures"]):
+        count, first = f"{len(failures)} of {len(result.trials)}", failures.iloc[0]
+        raise EmcommError(f"{count} trials failed. Trial {first.trial}: {first.error}")
+    if result.tables["ranking"].empty:
+        raise EmcommError("no trial finished in time; allow more --seconds")
+
+
+def disentangle(
+    what: Annotated[
+        str | None,
+        Argument(
+            metavar="[linear|xor|DATA]",
+            help="linear (the default), xor, CIFAR-10, an .npz of images, or a matrix.",
+        ),
+    ] = None,
+    data: Annotated[Path | None, Option(metavar="PATH", help="The same as DATA.")] = None,
+    penalty: Annotated[str | None, Option(metavar="lsigma|l1|decov", help="On the code.")] = None,
+    weight: Annotated[float | None, Option(metavar="LAMBDA", help="Of the penalty.")] = None,
+    units: Annotated[int | None, Option(metavar="N", help="In the code.")] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="Of the optimiser, in all.")] = None,
+    seeds: Seeds = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    device: Device = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Learn a code with uncorrelated units, beside one without the penalty.
+
+    Flags win over --set, which wins over --config. With the same --out, it resumes.
+    """
+    from emcomm import analysis
+    from emcomm.tasks.disentanglement.settings import DEFAULTS
+
+    if what in DEFAULTS:
+        options = _given(experiment=what, data=data)
+    elif what and data:
+        raise EmcommError(f"give the data once, not as both {what!r} and --data")
+    else:
+        options = _given(data=what or data)
+    options |= _given(penalty=penalty, penalty_weight=weight, units=units, steps=steps)
+    options |= _given(seeds=seeds, device=device)
+    result = analysis.disentangle(out=out, config=config, set=assignments or (), **options)
+    summary, pca = result.tables["summary"], result.tables.get("pca")
+    if as_json:
+        baseline = {} if pca is None else {"pca": as_records(pca)[-1]}
+        *others, chosen = as_records(summary)
+        print_json(result.files | chosen | {"compared": others} | baseline)
+        return
+    print_frame(summary.drop(columns=["seeds", "variance"]).rename(columns={"penalty_weight": "λ"}))
+    if pca is not None:
+        line = "\nPCA with {components} components: mse {mse:.3g}, ud90 {ud90}"
+        console().print(line.format(**as_records(pca)[-1]))
+    console().print(f"\nReport: {result.files['report']}", soft_wrap=True)

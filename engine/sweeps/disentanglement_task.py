@@ -1,0 +1,43 @@
+"""The L_Σ experiments as a task. Trials never see the test examples."""
+
+from collections.abc import Iterator
+
+import torch
+
+from emcomm.engine.sweeps.task import Goal, Goals, Share, Step, Task
+from emcomm.engine.worker import compute_mode
+from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.settings import Tree
+from emcomm.tasks.disentanglement import examples, training
+from emcomm.tasks.disentanglement.settings import Disentanglement, resolve
+
+
+class DisentanglementTask(Task[Disentanglement]):
+    reserved = Task.reserved | {"compare"}
+    input_settings = ("experiment", "data", "standardise")
+
+    def __init__(self, *layers: Tree) -> None:
+        self.settings = resolve(*layers, {"compare": []})
+
+    def read_inputs(self) -> Arrays:
+        return examples.read_inputs(self.settings)
+
+    def goals(self, inputs: Arrays) -> Goals:
+        goals: dict[str, Goal | None] = {"tdv": "max"}
+        goals |= dict.fromkeys(("ud90", "mse", "cvr", "mapc", "live_units"), "min")
+        goals["variance"] = None
+        return goals | {"accuracy": "max"} if self.settings.experiment == "xor" else goals
+
+    def length(self) -> int:
+        return self.settings.steps
+
+    def needed_bytes(self, inputs: Arrays, seeds: int) -> int:
+        return training.needed_bytes(self.settings.model_copy(update={"seeds": seeds}), inputs)
+
+    def train(self, inputs: Arrays, share: Share) -> Iterator[Step]:
+        settings = self.settings.model_copy(update=share.as_settings)
+        with compute_mode(share.threads):
+            trainer = training.Trainer(settings, inputs, torch.device(share.device))
+            for step in training.logged_steps(settings):
+                trainer.advance(step)
+                yield step, trainer.measure("validation")

@@ -1,0 +1,108 @@
+"""A sweep's folder. A trial counts once its row is in `trials`, which is written last."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import yaml
+
+from emcomm.engine.sweeps.settings import SweepSettings
+from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.runs import CONFIG, Run
+from emcomm.experiment.settings import Tree, merge
+from emcomm.experiment.tables import write_table
+
+BEST = "best.yaml"
+CLAIMED = ("trials", "curves", BEST)
+_TRIALS = "trials/trials.parquet"
+
+
+def _curve_file(trial: int) -> str:
+    return f"curves/trial-{trial:05d}.parquet"
+
+
+def _as_row(cells: Mapping[str, Any]) -> Any:
+    texts = {name: json.dumps(v) if isinstance(v, list | dict) else v for name, v in cells.items()}
+    return pa.Table.from_pylist([texts])
+
+
+def _joined(table: Any, row: Any) -> Any:
+    """A setting that is a number in one trial and a word in another becomes text."""
+    for name in set(table.column_names) & set(row.column_names):
+        kinds = {table.schema.field(name).type, row.schema.field(name).type} - {pa.null()}
+        if len(kinds) > 1 and kinds != {pa.int64(), pa.float64()}:
+            table, row = (
+                part.set_column(part.column_names.index(name), name, part[name].cast(pa.string()))
+                for part in (table, row)
+            )
+    return pa.concat_tables([table, row], promote_options="permissive")
+
+
+class Sweep(Run):
+    """A sweep's tables: `trials` has a row per point, `curves` one per point, seed and step."""
+
+    def __init__(self, location: Location) -> None:
+        super().__init__(location)
+        if "space" not in self.settings:
+            raise EmcommError(f"{self.folder} holds a run, but not a sweep")
+        self._trials = self.arrow(_TRIALS) if self.folder.has(_TRIALS) else pa.table({})
+        self.trials_run = 0
+        """By this command."""
+
+    @classmethod
+    def open_or_create(cls, folder: Folder, settings: SweepSettings) -> "Sweep":
+        """A sweep may grow, but its trials must stay comparable."""
+        wanted = settings.model_dump(mode="json")
+        if not folder.has(CONFIG):
+            Run.create(folder, wanted, {}, CLAIMED)
+        sweep = cls(folder.location)
+        was, now = (
+            s["settings"] | {"task": s["task"], "seed": s["seed"]} for s in (sweep.settings, wanted)
+        )
+        changed = [n for n in was | now if was.get(n) != now.get(n) and n not in settings.space]
+        changed += [name for name in sweep.settings["space"] if name not in settings.space]
+        if changed and sweep.rows("finished", "stopped"):
+            raise EmcommError(
+                f"{folder} holds trials with another {changed[0]}; put it under `space`, or "
+                "choose another folder"
+            )
+        if changed:
+            sweep.drop([row["trial"] for row in sweep.rows()])
+        return sweep
+
+    def rows(self, *statuses: str) -> list[Tree]:
+        rows: list[Tree] = self._trials.to_pylist()
+        return [row for row in rows if not statuses or row["status"] in statuses]
+
+    def curve(self, trial: int) -> Any:
+        return self.arrow(_curve_file(trial))
+
+    def _without(self, trials: list[int]) -> Any:
+        if not len(self._trials):
+            return pa.table({})
+        return self._trials.filter(~pc.field("trial").isin(trials))
+
+    def record(self, row: Tree, curve: Any) -> None:
+        write_table(self.folder, _curve_file(row["trial"]), curve)
+        self._trials = _joined(self._without([row["trial"]]), _as_row(row)).sort_by("trial")
+        write_table(self.folder, _TRIALS, self._trials)
+
+    def drop(self, trials: list[int]) -> None:
+        if trials:
+            self._trials = self._without(trials)
+            write_table(self.folder, _TRIALS, self._trials)
+            for trial in trials:
+                self.folder.remove(_curve_file(trial))
+
+    @property
+    def best(self) -> Tree | None:
+        """The row of the finished trial with the best mean."""
+        metric, choose = self.settings["metric"], max if self.settings["goal"] == "max" else min
+        ranked = [row for row in self.rows("finished") if row.get(metric) is not None]
+        return choose(ranked, key=lambda row: row[metric], default=None)
+
+    def save_best(self, own_settings: Tree) -> None:
+        self.folder.write(BEST, yaml.safe_dump(merge(own_settings), sort_keys=False).encode())

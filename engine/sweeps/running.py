@@ -1,0 +1,112 @@
+"""Starts, resumes and extends sweeps."""
+
+import json
+import os
+import shlex
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from emcomm.engine import crew
+from emcomm.engine.settings import Simulation
+from emcomm.engine.sweeps import resources
+from emcomm.engine.sweeps.coordinator import Coordinator
+from emcomm.engine.sweeps.ledger import CLAIMED, Sweep
+from emcomm.engine.sweeps.plan import Plan
+from emcomm.engine.sweeps.presets import PRESETS
+from emcomm.engine.sweeps.settings import as_layer, read_source, resolve
+from emcomm.engine.sweeps.trial import updates
+from emcomm.experiment.errors import Interrupted
+from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.interruption import deferred_interrupt
+from emcomm.experiment.progress import progress_bar
+from emcomm.experiment.runs import CONFIG, fresh_location
+from emcomm.experiment.settings import Assignments, read_assignments
+
+Source = Location | Mapping[str, Any]
+
+
+def _run_here(coordinator: Coordinator) -> None:
+    resources.slots(coordinator.plan, [resources.this_machine()], "this machine does not have")
+    coordinator.start_clock()
+    while work := coordinator.next_order():
+        order, inputs = work
+        with closing(updates(order, inputs.arrays)) as stream:
+            for update in stream:
+                if not coordinator.receive(order.trial, update) or coordinator.must_stop:
+                    break
+
+
+def _run_trials(coordinator: Coordinator, shown: bool) -> None:
+    plan = coordinator.plan
+    total = max(plan.expected_trials, coordinator.done + 1)
+    address = crew.cluster_address(
+        Simulation(workers=plan.settings.workers and 1, address=plan.settings.address)
+    )
+    with (
+        progress_bar("trial", total, coordinator.done, shown) as report,
+        deferred_interrupt() as interrupt,
+    ):
+        coordinator.watch(report, interrupt)
+        if plan.settings.workers == 0:
+            _run_here(coordinator)
+        else:
+            from emcomm.engine.sweeps.ray_tune import run_on_tune
+
+            run_on_tune(coordinator, address)
+        for trial in list(coordinator.running):
+            coordinator.close(trial, "unfinished")
+    if interrupt.is_set():
+        raise KeyboardInterrupt
+
+
+def _origin(source: Source, out: Location | None) -> tuple[Mapping[str, Any], Location | None, str]:
+    """The sweep's settings, its folder if that is known, and a name for a new one."""
+    if isinstance(source, Mapping):
+        return source, out, "sweep"
+    name = os.fspath(source)
+    if name not in PRESETS and not Path(name).expanduser().is_file() and Folder(name).has(CONFIG):
+        return Sweep(name).settings, out or name, "sweep"
+    return read_source(name), out, f"sweep-{Path(name).stem}"
+
+
+def run_sweep(
+    source: Source,
+    *,
+    out: Location | None = None,
+    data: Location | None = None,
+    set: Assignments = (),
+    progress: bool = True,
+    **settings: Any,
+) -> Sweep:
+    """Run the trials that `out` still lacks. `emcomm.analysis.sweep` also writes the report.
+
+    `source` is a preset's name, a sweep file, a sweep's folder, or a mapping such as a file holds.
+    Keyword arguments are the sweep's own settings, such as `seeds=10`. They win over `set`, which
+    also takes the task's. `data` is the task's setting `data`. Bad input raises `EmcommError`; a
+    failed trial does not, and has the status `failed`.
+    """
+    first, out, label = _origin(source, out)
+    given_data = {"settings": {"data": os.fspath(data)}} if data else {}
+    plan = Plan(resolve(first, as_layer(read_assignments(set)), given_data, settings))
+    folder = Folder(out or fresh_location(label))
+    with folder.locked():
+        sweep = Sweep.open_or_create(folder, plan.resolved)
+        coordinator = Coordinator(plan, sweep)
+        sweep.amend(plan.resolved.model_dump(mode="json"))
+        try:
+            if coordinator.has_work:
+                _run_trials(coordinator, progress)
+        except KeyboardInterrupt:
+            saved = f"{coordinator.done} trials are saved"
+            raise Interrupted(
+                f"{saved}. To go on: emcomm sweep {shlex.quote(str(folder))}"
+            ) from None
+        except Exception:
+            if not sweep.rows():
+                sweep.discard(CLAIMED)
+            raise
+        if best := sweep.best:
+            sweep.save_best(plan.task_type(json.loads(best["given"])).own_settings())
+    return sweep

@@ -1,0 +1,1 @@
+"""Codes with uncorrelated units: the experiments of the thesis's chapter 5."""

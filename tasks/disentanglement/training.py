@@ -1,0 +1,136 @@
+"""Trains every penalty and seed of an experiment at once, on one stack of weights."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.errors import EmcommError
+from emcomm.populations import keys, ops
+from emcomm.populations.penalties import Penalty
+from emcomm.populations.stack import Stack, Weights
+from emcomm.tasks.disentanglement import measures
+from emcomm.tasks.disentanglement.examples import Split, make_examples
+from emcomm.tasks.disentanglement.networks import build_network
+from emcomm.tasks.disentanglement.settings import Disentanglement
+
+_LOGGED_STEPS = 20
+_FLOATS_AT_ONCE = {"cpu": 1 << 18, "cuda": 1 << 26}  # in one activation; the CPU's fit its cache
+_BATCHES = keys.stream("batch")
+
+
+def logged_steps(settings: Disentanglement) -> list[int]:
+    stride = max(1, settings.steps // _LOGGED_STEPS)
+    return [*range(0, settings.steps, stride), settings.steps]
+
+
+def example_shape(settings: Disentanglement, inputs: Arrays) -> tuple[int, ...]:
+    made_up = (2,) if settings.experiment == "xor" else (settings.dimensions,)
+    return inputs["centre"].shape if inputs else made_up
+
+
+def needed_bytes(settings: Disentanglement, inputs: Arrays) -> int:
+    """Roughly: the examples, weights with Adam's moments, one model in training, and codes."""
+    shape, models = example_shape(settings, inputs), len(settings.conditions) * settings.seeds
+    count = len(inputs["values"]) if inputs else settings.examples
+    weights = sum(p.size for p in build_network(settings, shape).parameters.values())
+    examples = count * math.prod(shape) * (2 if inputs else 3 * settings.seeds)
+    step = 8 * settings.batch * (math.prod(shape) + settings.hidden + settings.units)
+    codes = models * settings.units * (count + 6 * settings.units)
+    return 4 * (examples + 5 * models * weights + step + codes)
+
+
+class Trainer:
+    """Model `m` has the penalty `m // seeds` of `settings.conditions`, and the seed `m % seeds`.
+
+    Its weights and batches depend on its seed alone, not on what else is on the stack.
+    """
+
+    def __init__(self, settings: Disentanglement, inputs: Arrays, device: torch.device) -> None:
+        self.settings, self.device, self.step = settings, device, 0
+        self.examples = make_examples(settings, inputs, device)
+        self.network = build_network(settings, self.examples.shape)
+        self.models = models = len(settings.conditions) * settings.seeds
+        self._rows = np.arange(models)
+        self._keys = keys.from_seeds(settings.seed + self._rows % settings.seeds)
+        self.stack = Stack("model", self.network.parameters, models, settings.optimizer, device)
+        self.stack.renew(self._rows, self._keys)
+        self._source = torch.arange(models, device=device) % len(self.examples.values)
+        width = max(math.prod(self.examples.shape), settings.units, settings.hidden)
+        self._examples_at_once = max(settings.batch, _FLOATS_AT_ONCE[device.type] // width)
+        self._blocks = list(self._penalised_blocks(self._examples_at_once // settings.batch))
+
+    def _penalised_blocks(self, capacity: int) -> Iterator[tuple[slice, Penalty | None]]:
+        """Runs of models that share a kind of penalty, though not its weight."""
+        conditions = [each for each in self.settings.conditions for _ in range(self.settings.seeds)]
+        weights = torch.tensor([each.penalty_weight for each in conditions], device=self.device)
+        kinds = [(each.penalty, each.penalty_diagonal) for each in conditions]
+        for (kind, diagonal), group in itertools.groupby(self._rows.tolist(), kinds.__getitem__):
+            rows = list(group)
+            for some in np.array_split(rows, -(-len(rows) // capacity)):
+                block = slice(int(some[0]), int(some[-1]) + 1)
+                penalty = Penalty(kind, weights[block], diagonal=diagonal, stacked=True)
+                yield block, penalty if penalty.weight.any() else None
+
+    def _batch(self, block: slice, step: int) -> Tensor:
+        own = torch.from_numpy(keys.fold(self._keys[block], step).view(np.int64)).to(self.device)
+        values, count = self.examples.values, len(self.examples.splits["training"])
+        drawn = ops.uniform(own, _BATCHES, self.settings.batch).mul_(count).long()
+        index = drawn.clamp_(max=count - 1).add_(self._source[block, None], alpha=values.shape[1])
+        return values.flatten(0, 1).index_select(0, index.ravel()).view(*index.shape, -1).mT
+
+    def _train(self, block: slice, penalty: Penalty | None, steps: range) -> None:
+        stack, network, rows = self.stack, self.network, self._rows[block]
+        weights, rates = stack.take(block, trained=True), np.ones(len(rows))
+        order = torch.arange(len(rows), device=self.device)
+        stacked_rows, warm_up = order + block.start, max(self.settings.warm_up, 1)
+        for step in steps:
+            x = network.arrange(self._batch(block, step))
+            code = network.encode(weights, x)
+            loss = network.loss(network.decode(weights, code), x)
+            if penalty is not None:
+                loss = loss.add(penalty(code.mT), alpha=min(1, (step + 1) / warm_up))
+            grads = torch.autograd.grad(loss, list(weights.values()))
+            if decay := self.settings.weight_decay:
+                for grad, weight in zip(grads, weights.values(), strict=True):
+                    grad.add_(weight.detach(), alpha=decay)
+            factors = torch.from_numpy(np.array(stack.count_step(rows, rates), np.float32))
+            stack.update(grads, stacked_rows, order, *factors.to(self.device))
+
+    def advance(self, to_step: int) -> None:
+        for block, penalty in self._blocks:
+            self._train(block, penalty, range(self.step, to_step))
+        self.step = to_step
+        if not all(weights.isfinite().all() for weights in self.stack.weights.values()):
+            raise EmcommError(
+                f"the weights stopped being finite by step {to_step}; "
+                "try a lower optimizer.learning_rate"
+            )
+
+    def _examine(self, weights: Weights, x: Tensor) -> dict[str, Tensor]:
+        code = self.network.encode(weights, x)
+        return {"code": code} | self.network.errors(self.network.decode(weights, code), x)
+
+    def examine(self, split: Split) -> dict[str, Tensor]:
+        """Each model's `code` and errors, with the examples along the last axis."""
+        examples, blocks = self.examples.of(split), []
+        for block, _ in self._blocks:
+            weights, source = self.stack.take(block), self._source[block]
+            pieces = examples.split(max(1, self._examples_at_once // len(source)), 1)
+            blocks.append(_join([self._examine(weights, x[source].mT) for x in pieces], -1))
+        return _join(blocks, 0)
+
+    def measure(self, split: Split) -> Arrays:
+        """`[models]` each."""
+        errors = self.examine(split)
+        figures = measures.measure(errors.pop("code").mT, self.settings.factors)
+        figures = {name: error.double().mean(1) for name, error in errors.items()} | figures
+        return {name: values.double().numpy(force=True) for name, values in figures.items()}
+
+
+def _join(parts: list[dict[str, Tensor]], axis: int) -> dict[str, Tensor]:
+    return {name: torch.cat([part[name] for part in parts], axis) for name in parts[0]}
