@@ -25,6 +25,7 @@ _TUNE_OPTIONS = {
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_PRINT_ALL_TRIAL_ERRORS": "0",
     "TUNE_GLOBAL_CHECKPOINT_S": str(10**9),  # the trial table is the only state that is kept
+    "RAY_AIR_NEW_OUTPUT": "0",  # the new one prints a banner whatever the verbosity
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
 }
 _ACTOR_START_SECONDS = 30.0

@@ -3,8 +3,9 @@
 import json
 import os
 import shlex
+import sys
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,7 @@ def _run_trials(coordinator: Coordinator, shown: bool) -> None:
     with (
         progress_bar("trial", total, coordinator.done, shown) as report,
         deferred_interrupt() as interrupt,
+        redirect_stdout(sys.stderr),  # what Ray and a user's task print is no part of the result
     ):
         coordinator.watch(report, interrupt)
         if plan.settings.workers == 0:

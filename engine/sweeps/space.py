@@ -1,5 +1,6 @@
 """The values that a setting may take in a sweep."""
 
+import difflib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -53,7 +54,10 @@ Axis = Values | Range
 
 
 def is_axis(tree: Mapping[str, Any]) -> bool:
-    return any(_SPELLINGS.get(name, name) in _KINDS for name in tree)
+    """As against a group of settings. A misspelt kind counts, so that it can be corrected."""
+    return not tree or any(
+        difflib.get_close_matches(n, [*_KINDS, *_SPELLINGS], 1, 0.85) for n in tree
+    )
 
 
 def _range(name: str, kind: str, ends: list[Any]) -> Range:
