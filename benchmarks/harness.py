@@ -2,9 +2,11 @@
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from collections.abc import Callable, Mapping
@@ -13,7 +15,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-EMCOMM = str(Path(sys.executable).with_name("emcomm"))
+EMCOMM = shutil.which("emcomm", path=sysconfig.get_path("scripts")) or "emcomm"
 
 
 class Measured(NamedTuple):
@@ -57,7 +59,7 @@ def simulate(settings: str, one_core: bool = False) -> Simulated:
     """`settings` are `KEY=VALUE` words."""
     with tempfile.TemporaryDirectory() as out:
         options = [part for setting in settings.split() for part in ("--set", setting)]
-        command = [EMCOMM, "simulate", "--device", "cpu", "--json", "--out", out, *options]
+        command = [EMCOMM, "simulate", "--set", "device=cpu", "--json", "--out", out, *options]
         output, seconds, megabytes = measure(*command, one_core=one_core)
         metrics = pd.read_parquet(Path(out, "metrics"))
     return Simulated(steady_rate(metrics), seconds, megabytes, json.loads(output), metrics)

@@ -17,7 +17,7 @@ def alone(settings: str) -> float:
     return simulate(f"workers=0 {settings}", one_core=True).rate
 
 
-def on_ray(settings: str) -> float:
+def unpinned(settings: str) -> float:
     return simulate(settings).rate
 
 
@@ -56,7 +56,16 @@ def scale() -> None:
 def workers() -> None:
     for case in ("population=1000 rounds=90", "seeds=2 rounds=900", "rounds=1200"):
         pair = [f"{PAPER1} {case} workers={count}" for count in (1, 2)]
-        compare({settings: partial(on_ray, settings) for settings in pair})
+        compare({settings: partial(unpinned, settings) for settings in pair})
+
+
+def gpu() -> None:
+    """Against one CPU core of the same machine."""
+    cases = ["rounds=300 device=cpu", "rounds=2000", "rounds=600 cuda_graphs=false"]
+    cases += ["rounds=600 trainer=rllib", "population=1000 rounds=600"]
+    cases += ["population=100000 rounds=9 log_every=3 snapshot_every=9"]
+    run = {case: partial(unpinned, f"workers=0 device=cuda {PAPER1} {case}") for case in cases}
+    compare(run, repeats=1)
 
 
 def default() -> None:
@@ -83,6 +92,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     sections = {"speed": partial(speed, arguments.baselines)}
     sections |= {f.__name__: f for f in (shapes, societies, scale, workers, default, startup)}
-    for name in arguments.sections or sections:
+    everywhere, sections["gpu"] = list(sections), gpu
+    for name in arguments.sections or everywhere:
         print(f"\n## {name}", flush=True)
         sections[name]()

@@ -42,7 +42,8 @@ def offer(peer: socket.socket, room: int) -> Mailbox | None:
     path = _SHARED / f"emcomm-{name.hex()}"
     try:
         with suppress(OSError):  # no shared memory here, or too little
-            with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "r+b") as file:
+            path.touch(0o600, exist_ok=False)
+            with path.open("r+b") as file:
                 os.posix_fallocate(file.fileno(), 0, 4 * room)
                 memory = mmap.mmap(file.fileno(), 0)
         peer.sendall(name if memory else bytes(_NAME_BYTES))

@@ -12,8 +12,9 @@ from torch import Tensor
 from emcomm.engine.shard import Play, Shard
 from emcomm.experiment.checkpoints import Arrays
 from emcomm.populations import keys, ops
-from emcomm.populations.game import Interaction
+from emcomm.populations.game import Game, Interaction
 from emcomm.populations.society import Pairs
+from emcomm.populations.stack import Weights
 
 _FEWEST_EXAM_GAMES = 200
 Observation = dict[str, Arrays]
@@ -41,14 +42,16 @@ def _outcome(interaction: Interaction) -> tuple[Tensor, Tensor]:
     return interaction.message, interaction.guess
 
 
+def likeliest_symbols(game: Game[Any], speakers: Weights) -> Tensor:
+    """`[agents, positions, stimuli]`, on the host."""
+    logits = game.describe(speakers)
+    best = ops.argmax(logits.flatten(2)).view(len(logits), *logits.shape[2:])
+    return best.to("cpu", torch.uint8 if logits.shape[1] <= 256 else torch.int32)
+
+
 def symbols(shard: Shard) -> Tensor:
-    """`[agents, positions, stimuli]`: each speaker's likeliest symbols, on the host."""
-    parts = []
-    for block in shard.blocks():
-        logits = shard.game.describe(shard.stacks["speaker"].take(block))
-        best = ops.argmax(logits.flatten(2)).view(len(logits), *logits.shape[2:])
-        parts.append(best.to("cpu", torch.uint8 if logits.shape[1] <= 256 else torch.int32))
-    return torch.cat(parts)
+    speakers = map(shard.stacks["speaker"].take, shard.blocks())
+    return torch.cat([likeliest_symbols(shard.game, some) for some in speakers])
 
 
 def watch(shard: Shard, pairs: Pairs, play: Play, round: int) -> Observation:

@@ -15,6 +15,8 @@ CASES = [
     ["game.channel=gumbel", "game.signal=sampled", "game.target=percept"],
     ["society.topology=scale-free", "society.participation=0.7", "society.lifespan=4"],
     ["society.lifespan=3", "society.lifetimes=generations", "society.lessons=2"],
+    ["game=guess-who", "game.candidates=4", "game.questions=3", "game.penalty_weight=0.1"],
+    ["game=guess-who", "preset=paper3", "game.hidden=16", "game.components=8", "log_every=10"],
 ]
 
 
@@ -42,6 +44,22 @@ def test_a_round_never_waits_for_the_device():
         assert one.play_round().tolist() == [5000]
     finally:
         torch.cuda.set_sync_debug_mode("default")
+
+
+def test_an_rllib_learner_trains_as_the_engine_does(simulate):
+    pytest.importorskip("ray.rllib")
+    runs = [
+        simulate(device="cuda", cuda_graphs=False, trainer=name) for name in ("engine", "rllib")
+    ]
+    assert_same_run(*runs)
+
+
+@pytest.mark.parametrize("trainer", ["engine", "rllib"])
+def test_two_actors_share_a_gpu_and_a_population(simulate, trainer):
+    pytest.importorskip("ray.rllib")
+    run = simulate(population=20, rounds=400, device="auto", workers=2, trainer=trainer)
+    assert run.summary["device"] == "cuda"
+    assert run.summary["agreement"] > 0.7
 
 
 def test_the_default_population_converges(simulate):

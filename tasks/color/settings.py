@@ -29,7 +29,7 @@ class ColorSettings(PenaltySettings, ChannelSettings, GameSettings):
     """What the listener learns from: the `reward` alone, the true chip as a `label`, or a label
     `smoothed` over chips by their similarity to the target."""
     smoothing: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
-    """Standard deviations of a smoothed label along L*, a* and b*. By default the reward's: 22.4."""
+    """Standard deviations of a smoothed label on L*, a* and b*. By default the reward's, 22.4."""
     speaker_weight: float = Field(1.0, ge=0)
     """Factor on the speaker's REINFORCE loss, on a sampled symbolic channel."""
     information_penalty: float = Field(0.0, ge=0)

@@ -58,7 +58,7 @@ def _columns(name: str, values: Sequence[str], codes: np.ndarray) -> dict[str, n
 
 
 def read_attributes(path: Path, images: Sequence[str]) -> Arrays:
-    """1, 0 or NaN for each image and attribute. A row may leave out its image's folder or suffix."""
+    """1, 0 or NaN for each image and attribute. A row may omit its image's folder or suffix."""
     matches = defaultdict(set)
     for index, image in enumerate(map(_spelling, images)):
         for alias in (image.with_suffix(""), image.name, image.stem):

@@ -115,9 +115,7 @@ def _read_archive(path: Path) -> Arrays:
         table = labels["attributes"]
         names = labels.get("attribute_names", np.arange(math.prod(table.shape[1:])))
         if table.shape != (len(images), names.size) or table.dtype.kind not in "buif":
-            raise EmcommError(
-                f"{path}: `attributes` needs a row of numbers for each image, and a name for each column"
-            )
+            raise EmcommError(f"{path}: `attributes` needs a row per image and a name per column")
         labels = {
             "attributes": table.astype(np.float32),
             "attribute_names": names.astype(str).ravel(),

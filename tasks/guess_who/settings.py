@@ -21,7 +21,7 @@ class GuessWhoSettings(PenaltySettings, GameSettings):
     portraits: str = "board"
     """`board` (24 cartoons), `pool` (several hundred), a folder of images, or an .npz."""
     attributes: Path | None = None
-    """A table that labels the portraits. By default `attributes.csv` or CelebA's, in their folder."""
+    """Labels for the portraits. By default `attributes.csv` or CelebA's table, in their folder."""
     held_out: int | None = Field(None, ge=0)
     """How many of the last portraits are only examined. By default a fifth of a set of over 100."""
     agents: Literal["planner", "dial"] = "planner"
@@ -30,13 +30,13 @@ class GuessWhoSettings(PenaltySettings, GameSettings):
     """Whitened principal components that agents see of a portrait; 0 shows them its pixels."""
     hidden: int = Field(64, ge=2, le=4096)
     """Units in a hidden layer."""
-    noise_start: float = Field(1.0, ge=0)
+    noise_start: float = Field(0.5, ge=0)
     """Standard deviation of the channel's noise at first."""
-    noise_end: float = Field(1.0, ge=0)
+    noise_end: float = Field(0.5, ge=0)
     """What it reaches after `noise_rounds`."""
     noise_rounds: int = Field(1000, ge=1)
     """Rounds over which the noise changes, linearly."""
-    focus: float = Field(5.0, ge=0)
+    focus: float = Field(20.0, ge=0)
     """How strongly a planner in training prefers the questions that it expects most from."""
     exploration: float = Field(0.05, ge=0, le=1)
     """A `dial` asker's chance of a random action in training."""
@@ -55,7 +55,7 @@ class GuessWhoSettings(PenaltySettings, GameSettings):
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "population": 1,
-        "rounds": 3000,
+        "rounds": 2000,
         "game": {"batch": 128},
         "optimizer": {"learning_rate": 0.01, "half_life": 1000},
     },

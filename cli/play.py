@@ -1,0 +1,57 @@
+"""`emcomm play` and `emcomm check-game`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from emcomm.cli.output import AsJson, print_json
+from emcomm.cli.simulation import Assignments, Preset
+from emcomm.experiment.errors import EmcommError, suggestion
+
+_ROLES = {"speaker": "speaker", "answerer": "speaker", "listener": "listener", "asker": "listener"}
+
+
+def play(
+    folder: Annotated[str, Argument(metavar="RUN", help="A run folder.")],
+    role: Annotated[
+        str, Option(metavar="speaker|listener", help="Yours. In Guess Who the speaker answers.")
+    ] = "listener",
+    games: Annotated[int, Option(min=1, metavar="N", help="How many to play.")] = 5,
+    seat: Annotated[int, Option(metavar="N", help="Which agent to play with.")] = 0,
+    run: Annotated[int, Option(metavar="N", help="Which of the folder's runs it is in.")] = 0,
+    seed: Annotated[
+        int | None, Option(min=0, max=2**62, metavar="S", help="Repeats the same games.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Play with a trained agent, in the terminal."""
+    if role.lower() not in _ROLES:
+        raise EmcommError(f"unknown role {role!r}; {suggestion(role, _ROLES)}")
+    from emcomm.cli.terminal_player import TerminalPlayer
+    from emcomm.engine.dialogue import Opponent
+
+    player = TerminalPlayer(Opponent(folder, seat, run), _ROLES[role.lower()] == "speaker", as_json)
+    rewards = player.play(games, seed)
+    mean = sum(rewards) / len(rewards) if rewards else None
+    if as_json:
+        print_json({"games": len(rewards), "rewards": rewards, "reward": mean})
+    elif rewards:
+        print(f"Mean reward {mean:.2f} in {len(rewards)} game{'s' * (len(rewards) > 1)}.")
+
+
+def check_game(
+    game: Annotated[str, Argument(metavar="MODULE:CLASS", help="The game to check.")],
+    preset: Preset = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check that your own game keeps the engine's contract."""
+    from emcomm.engine import contract
+    from emcomm.experiment.settings import merge, read_assignments
+
+    settings = merge(read_assignments(assignments or ()), {"preset": preset} if preset else {})
+    passed = contract.check_game(game, **settings)
+    if as_json:
+        print_json({"game": game, "passed": list(passed)})
+    else:
+        print(f"{game} passes: {', '.join(passed)}")
