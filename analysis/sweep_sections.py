@@ -30,10 +30,11 @@ def _against_setting(axes: Axes, ranking: pd.DataFrame, name: str, metric: str) 
     values = ranking[name]
     is_number = pd.api.types.is_numeric_dtype(values) and values.dtype != bool
     if is_number and values.notna().all():
-        plotting.scale_to_fit(axes, "x", values)
+        plotting.scale_to_fit(axes, "x", values, span=12)
     else:
         values = values.astype(object).map(_shown).map(plotting.label)
     axes.vlines(values, ranking[f"{metric}_low"], ranking[f"{metric}_high"], PALETTE[0], alpha=0.4)
+    axes.margins(x=0.05 if is_number else 0.2)
     axes.plot(values, ranking[metric], "o", color=PALETTE[0], markersize=4)
     axes.plot(values[:1], ranking[metric][:1], "o", color=PALETTE[1], markersize=6)
     plotting.scale_to_fit(axes, "y", ranking[metric], span=1000)

@@ -110,7 +110,10 @@ def wcs(
 
 def reproduce(
     name: Annotated[
-        str, Argument(metavar="NAME", help="color, population, human-like or disentanglement.")
+        str,
+        Argument(
+            metavar="NAME", help="color, population, human-like, guess-who or disentanglement."
+        ),
     ],
     data: Annotated[
         Path | None, Option(metavar="DIR", help=f"{_NAMING} For disentanglement, CIFAR-10.")

@@ -3,7 +3,7 @@
 Each takes `[examples, units]`, or `[models, examples, units]` and gives a value for each model.
 """
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import torch
 from pydantic import Field, model_validator
@@ -14,13 +14,38 @@ from emcomm.experiment.settings import Settings
 Kind = Literal["lsigma", "l1", "decov"]
 
 
+def _centred(by_unit: Tensor) -> Tensor:
+    return by_unit - by_unit.mean(-1, keepdim=True)
+
+
+class _Scatter(torch.autograd.Function):
+    """Centred rows times their transpose. The gradient is one product, and none through the mean,
+    where autograd would take two and several passes over the activations."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(by_unit: Tensor) -> Tensor:
+        centred = _centred(by_unit)
+        return centred @ centred.mT
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Tensor], output: Tensor) -> None:
+        ctx.save_for_backward(*inputs)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        centred = _centred(*ctx.saved_tensors)
+        return (grad + grad.mT).to(centred.dtype) @ centred
+
+
 def covariance(activations: Tensor, correction: int = 1) -> Tensor:
     """`[..., units, units]`, with the divisor `examples - correction`."""
     if activations.dim() < 2 or activations.shape[-2] < 2:
         shape = list(activations.shape)
         raise ValueError(f"expected [examples, units] with 2 or more examples, not {shape}")
-    centred = activations - activations.mean(-2, keepdim=True)
-    return centred.mT @ centred / (activations.shape[-2] - correction)
+    scatter: Tensor = _Scatter.apply(activations.mT)
+    return scatter / (activations.shape[-2] - correction)
 
 
 def off_diagonal(square: Tensor) -> Tensor:

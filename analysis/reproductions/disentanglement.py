@@ -16,8 +16,8 @@ from emcomm.tasks.disentanglement.files import holds_images
 from emcomm.tasks.disentanglement.settings import FIGURE_WEIGHTS, Disentanglement, resolve
 
 TITLE = "Disentangled activations"
-IMAGE_WEIGHTS = {"lsigma": (0.3, 3, 30), "l1": (0.003, 0.01, 0.03), "decov": (0.1, 1, 10)}
-"""The penalties have different scales. These ranges were found on validation images."""
+IMAGE_WEIGHTS = {"lsigma": (1, 10, 30), "l1": (0.01, 0.03, 0.1), "decov": (0.1, 3, 100)}
+"""The penalties have different scales, so each has its own range."""
 
 
 def _comparison(weights: Mapping[str, Sequence[float]], **settings: Any) -> Disentanglement:
@@ -35,7 +35,7 @@ def experiments(request: Request, device: str = "auto") -> dict[str, Disentangle
     if request.data:
         if not holds_images(request.data):
             raise EmcommError(f"{request.data}: expected CIFAR-10, or an .npz of images")
-        short = {"steps": 100} if request.quick else {}
+        short = {"steps": 100, "warm_up": 50} if request.quick else {}
         planned["images"] = _comparison(IMAGE_WEIGHTS, data=request.data, device=device, **short)
     return planned
 

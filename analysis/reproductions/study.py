@@ -24,6 +24,7 @@ STUDIES = {
     "color": "emcomm.analysis.reproductions.color",
     "population": "emcomm.analysis.reproductions.population",
     "human-like": "emcomm.analysis.reproductions.human_like",
+    "guess-who": "emcomm.analysis.reproductions.guess_who",
     "disentanglement": "emcomm.analysis.reproductions.disentanglement",
 }
 STEPS = ("all", "train", "tables")

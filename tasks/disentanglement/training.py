@@ -76,7 +76,7 @@ class Trainer:
                 penalty = Penalty(kind, weights[block], diagonal=diagonal, stacked=True)
                 yield block, penalty if penalty.weight.any() else None
 
-    def _batch(self, block: slice, step: int) -> Tensor:
+    def batch(self, block: slice, step: int) -> Tensor:
         own = torch.from_numpy(keys.fold(self._keys[block], step).view(np.int64)).to(self.device)
         values, count = self.examples.values, len(self.examples.splits["training"])
         drawn = ops.uniform(own, _BATCHES, self.settings.batch).mul_(count).long()
@@ -89,7 +89,7 @@ class Trainer:
         order = torch.arange(len(rows), device=self.device)
         stacked_rows, warm_up = order + block.start, max(self.settings.warm_up, 1)
         for step in steps:
-            x = network.arrange(self._batch(block, step))
+            x = network.arrange(self.batch(block, step))
             code = network.encode(weights, x)
             loss = network.loss(network.decode(weights, code), x)
             if penalty is not None:
