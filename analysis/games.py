@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from emcomm.analysis.report import Section
 
 # A closed list: the name in a run folder must never choose what is imported.
-_MODULES = {"color": "emcomm.analysis.color.game"}
+_MODULES = {"color": "emcomm.analysis.color.game", "guess-who": "emcomm.analysis.guess_who.game"}
 
 
 @dataclass(frozen=True)

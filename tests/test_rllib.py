@@ -13,7 +13,7 @@ from emcomm.engine.ray_session import private_ray
 from emcomm.engine.rllib.environment import GameEnv, env_config
 from emcomm.tasks.color import chips
 
-pytestmark = [pytest.mark.xdist_group("rllib"), pytest.mark.filterwarnings("ignore")]
+pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 @pytest.mark.parametrize("preset", ["default", "paper1"])
@@ -82,6 +82,13 @@ class TestOnRay:
         run = simulate(trainer="ppo", population=1, rounds=150)
         assert run.summary["reward"] > best_blind_guess + 0.05
         assert run.summary["games"] == 15_000
+
+    def test_ppo_plays_a_dialogue(self, simulate):
+        run = simulate(
+            trainer="ppo", game={"name": "guess-who", "questions": 2}, population=1, rounds=2
+        )
+        assert run.table("interactions").message.str.fullmatch(r"[0-7] [01] [0-7] [01]").all()
+        assert run.summary["games"] == 2 * 128
 
     def test_ppo_resumes_a_population_with_turnover(self, simulate):
         settings = {"trainer": "ppo", "population": 3, "seeds": 2, "log_every": 2}

@@ -20,8 +20,6 @@ from emcomm.engine.settings import resolve
 from emcomm.experiment.errors import EmcommError
 from emcomm.populations.society import Society, SocietySettings
 
-pytestmark = pytest.mark.xdist_group("ray")
-
 
 @pytest.fixture(scope="class")
 def cluster():
@@ -40,6 +38,7 @@ class TestOnOneRay:
             (2, "seeds=3 society.communities=3 society.lifespan=9"),
             (3, "seeds=2 society.communities=4 game.channel=gumbel game.signal=sampled"),
             (3, "society.topology=small-world society.lifespan=20 society.lifetimes=generations"),
+            (3, "game=guess-who game.candidates=3 game.questions=2 exam_games=1 panel=3"),
             (2, "trainer=rllib preset=paper1 society.lifespan=15"),
         ],
     )
