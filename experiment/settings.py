@@ -56,8 +56,12 @@ def merge(*layers: Mapping[Any, Any], depth: int = 0) -> Tree:
         for dotted, given in layer.items():
             key, _, rest = str(dotted).strip().lower().replace("-", "_").partition(".")
             value = {rest: given} if rest else given
+            earlier = merged.get(key)
+            if isinstance(earlier, str) and isinstance(value, Mapping):
+                earlier = {"name": earlier}  # `game = "color"` beside `game.words = 3`
+            if isinstance(earlier, dict) and isinstance(value, str):
+                value = {"name": value}
             if isinstance(value, Mapping):
-                earlier = merged.get(key)
                 value = merge(earlier if isinstance(earlier, dict) else {}, value, depth=depth + 1)
             merged[key] = value
     return merged
