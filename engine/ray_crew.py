@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import psutil
 import ray
-from ray import cloudpickle
 from ray._private.state import state as cluster_state
 from ray.exceptions import RayActorError, RayError, RayTaskError
 from ray.util import placement_group, remove_placement_group
@@ -21,7 +20,7 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 from emcomm.engine import crew, placement
 from emcomm.engine.crew import Hire, Pending, WorkerLostError
 from emcomm.engine.placement import Assignment, Job
-from emcomm.engine.ray_session import joined_ray, private_ray
+from emcomm.engine.ray_session import joined_ray, private_ray, send_along
 from emcomm.engine.settings import Simulation
 from emcomm.engine.sockets import Address, SocketPost
 from emcomm.engine.worker import start_worker
@@ -193,8 +192,7 @@ def ray_workplace(settings: Simulation, job: Job, needed_bytes: int) -> Iterator
         session, needed_bytes = private_ray(workers * settings.threads, crew.local_gpus()), 0
     else:
         session = joined_ray(address)
-    if not job.game.__module__.startswith("emcomm."):  # other nodes may lack the user's file
-        cloudpickle.register_pickle_by_value(sys.modules[job.game.__module__])
+    send_along(job.game)
     crews = itertools.count()
 
     @contextmanager

@@ -1,5 +1,7 @@
 """Joins a Ray cluster, or starts a private one that listens on loopback and contacts nothing."""
 
+import copyreg
+import importlib
 import logging
 import os
 import secrets
@@ -16,6 +18,8 @@ from pathlib import Path
 from typing import Any
 
 import ray
+import torch
+from ray import cloudpickle
 from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError
@@ -101,6 +105,14 @@ def _require_reachable(address: str) -> None:
         socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
     except (OSError, OverflowError) as error:
         raise EmcommError(f"cannot reach Ray at {address}: {error}") from None
+
+
+def send_along(kind: type) -> None:
+    """Have a user's class travel with its module's code, since other nodes may lack the file."""
+    if not kind.__module__.startswith("emcomm."):
+        cloudpickle.register_pickle_by_value(sys.modules[kind.__module__])
+        # Code that names both `torch` and `ops` is taken to need `torch.ops`, which cannot pickle.
+        copyreg.pickle(type(torch.ops), lambda _: (importlib.import_module, ("torch.ops",)))
 
 
 @contextmanager
