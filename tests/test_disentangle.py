@@ -90,10 +90,14 @@ def test_training_never_sees_held_out_examples(matrix):
 
 def test_a_users_matrix_gets_codes_in_its_own_order_and_a_model_to_reuse(tmp_path, matrix):
     run = train(
-        resolve({"data": matrix, "steps": 1500, "seeds": 1, "factors": 3}), tmp_path / "out", False
+        resolve(
+            {"data": matrix, "seeds": 1, "factors": 3, "compare": [], "penalty_diagonal": False}
+        ),
+        tmp_path / "out",
+        False,
     )
-    plain, penalised = tabulate(run)["summary"].itertuples()
-    assert plain.tdv < 0.9 < 0.99 < penalised.tdv
+    (penalised,) = tabulate(run)["summary"].itertuples()
+    assert run.table("metrics").tdv[0] < 0.9 < 0.99 < penalised.tdv
     assert penalised.mse < 0.01
     assert run.table("pca").mse[2] < 1e-9 < run.table("pca").mse[1]
     codes = Models(tmp_path / "out").encode(np.load(matrix))

@@ -51,6 +51,7 @@ def test_every_way_to_save_a_matrix_reads_the_same(tmp_path, name):
         ("a,b\n1.5,2\nNA,4\n5,6\n", "line 3: column 1 'NA'"),
         ("1.5,2\n3,nan\n5,6\n", "line 2"),
         ("1.5,2\n3,4\n5\n7,8\n", "line 3: expected 2 cells"),
+        ("a,1.5,2\nb,3,4\nTotal,4.5,6\n", "line 3: this is the total"),
         ("1,5;2\n1,234;4\n", "ambiguous"),
         ("1.5,2\n3,4\n", "fewer than 30"),
         ("1.5,2\n" * 40, "all rows are the same"),

@@ -194,7 +194,7 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, change, messa
 @pytest.mark.parametrize("game", ["color", "guess-who"])
 def test_a_trial_of_a_game_equals_simulate_with_the_best_settings(tmp_path, simulate, game):
     (file := tmp_path / "sweep.yaml").write_text(
-        f"seeds: 2\nsettings:\n  game: {game}\n  population: 3\n  rounds: 20\n"
+        f"seeds: 2\nsettings:\n  game: {game}\n  game.batch: 20\n  population: 3\n  rounds: 20\n"
         "space:\n  game.words: [2, 5]\n  optimizer: {learning_rate: [1e-2]}\n"
     )
     best = run_sweep(file, out=tmp_path / "out", workers=0, progress=False).best

@@ -1,7 +1,8 @@
 """Sweeps on Ray Tune: the same results as in this process, whatever dies."""
 
+import shutil
 import sys
-import textwrap
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -42,21 +43,13 @@ def test_a_dead_actor_is_replaced_and_a_failure_is_kept(tmp_path):
 
 
 def test_a_users_game_and_files_need_not_be_on_the_workers(tmp_path, monkeypatch):
-    (tmp_path / "sweep_game.py").write_text(
-        textwrap.dedent("""
-            from emcomm.tasks.color.game import ColorGame
-
-            class Blunt(ColorGame):
-                def reward(self, deal, guess):
-                    return super().reward(deal, guess).sqrt()
-        """)
-    )
+    shutil.copy(Path(__file__).parents[1] / "examples/attributes.py", tmp_path / "sweep_game.py")
     monkeypatch.syspath_prepend(tmp_path)
     __import__("sweep_game")
     (tmp_path / "sweep_game.py").unlink()
     source = {
-        "settings": {"game": "sweep_game:Blunt", "population": 2, "rounds": 20},
-        "space": {"game.words": [2, 6]},
+        "settings": {"game": "sweep_game:AttributeGame", "population": 2, "rounds": 20},
+        "space": {"game.symbols": [2, 6]},
     }
     here, there = (trials(source, tmp_path / f"w{workers}", workers=workers) for workers in (0, 1))
     del sys.modules["sweep_game"]

@@ -16,7 +16,7 @@ from emcomm.tasks.disentanglement.files import holds_images
 from emcomm.tasks.disentanglement.settings import FIGURE_WEIGHTS, Disentanglement, resolve
 
 TITLE = "Disentangled activations"
-IMAGE_WEIGHTS = {"lsigma": (1, 10, 30), "l1": (0.01, 0.03, 0.1), "decov": (0.1, 3, 100)}
+IMAGE_WEIGHTS = {"lsigma": (1, 10, 30), "l1": (0.03, 0.1, 0.3), "decov": (0.1, 1, 10)}
 """The penalties have different scales, so each has its own range."""
 
 

@@ -1,11 +1,11 @@
 """Trials on Ray Tune. Their results come back to the driver, so nodes need share no disk."""
 
 import logging
-import sys
 import tempfile
 import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
+from pickle import PicklingError
 from typing import Any
 
 import ray
@@ -13,7 +13,7 @@ from ray import cloudpickle, tune
 from ray.tune.search import Searcher
 
 from emcomm.engine import ray_crew
-from emcomm.engine.ray_session import environment, joined_ray, private_ray
+from emcomm.engine.ray_session import environment, joined_ray, private_ray, send_along
 from emcomm.engine.sweeps import resources
 from emcomm.engine.sweeps.coordinator import Coordinator
 from emcomm.engine.sweeps.plan import Plan
@@ -36,7 +36,13 @@ class _Parcel:
     """An order, and a reference to its inputs. Tune copies configs, and this must stay whole."""
 
     def __init__(self, order: Order, inputs: Any) -> None:
-        self.order, self.inputs = order, inputs
+        self.trial, self.inputs = order.trial, inputs
+        for kind in order.task.classes():
+            send_along(kind)
+        try:
+            self.order: bytes = cloudpickle.dumps(order)
+        except (TypeError, PicklingError) as error:
+            raise EmcommError(f"cannot send the task to Ray ({error}); try --workers 0") from None
 
     def __deepcopy__(self, _: object) -> "_Parcel":
         return self
@@ -50,7 +56,7 @@ class TrialActor(tune.Trainable):
     def step(self) -> dict[str, Any]:
         if self._updates is None:
             parcel = self.config["parcel"]
-            self._updates = updates(parcel.order, ray.get(parcel.inputs))
+            self._updates = updates(cloudpickle.loads(parcel.order), ray.get(parcel.inputs))
         return {"update": [next(self._updates)]}
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -71,9 +77,6 @@ class _Orders(Searcher):
                 raise _Over
             return None
         order, inputs = work
-        for module in {kind.__module__ for kind in order.task.classes()}:
-            if not module.startswith("emcomm."):  # other nodes may lack the user's file
-                cloudpickle.register_pickle_by_value(sys.modules[module])
         if inputs.checksum not in self._stored:
             self._stored = {inputs.checksum: ray.put(inputs.arrays)}
         return {"parcel": _Parcel(order, self._stored[inputs.checksum])}
@@ -91,13 +94,13 @@ class _Verdicts(tune.schedulers.FIFOScheduler):
         self._coordinator = coordinator
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
-        goes_on = self._coordinator.receive(trial.config["parcel"].order.trial, *result["update"])
+        goes_on = self._coordinator.receive(trial.config["parcel"].trial, *result["update"])
         return self.CONTINUE if goes_on else self.STOP
 
     def on_trial_error(self, tune_controller: Any, trial: Any) -> None:
         error = trial.get_pickled_error()
-        why = cause(error) if error else "no cause is known"
-        self._coordinator.lose(trial.config["parcel"].order.trial, why)
+        why = cause(getattr(error, "cause", error)) if error else "no cause is known"
+        self._coordinator.lose(trial.config["parcel"].trial, why)
 
 
 class _Over(Exception):  # noqa: N818

@@ -107,7 +107,7 @@ def run_sweep(
             ) from None
         except Exception:
             if not sweep.rows():
-                sweep.discard(CLAIMED)
+                sweep.discard(CLAIMED if out else [""])  # a new folder goes whole
             raise
         if best := sweep.best:
             sweep.save_best(plan.task_type(json.loads(best["given"])).own_settings())

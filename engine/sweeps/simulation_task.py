@@ -26,6 +26,8 @@ class SimulationTask(Task[Simulation]):
     reserved = Task.reserved | {"workers", "address", "resource_wait", "checkpoint_every"}
 
     def __init__(self, *layers: Tree) -> None:
+        if any("data" in layer for layer in layers):
+            raise EmcommError("a game takes no --data; its own settings name its files")
         self.settings, self._game = resolve(*layers)
 
     def __getstate__(self) -> Job:

@@ -64,8 +64,9 @@ class ImageAutoencoder(Autoencoder):
             ("up2", (wide, narrow), 4 * wide, narrow),
             ("up1", (narrow, colors), 4 * narrow, colors),
         ):
-            self.parameters[name] = Parameter((*kernels, 4, 4), inputs**-0.5)
-            self.parameters[f"{name}_bias"] = Parameter((outputs,), inputs**-0.5)
+            gain = 1 if name == "up1" else 6  # He's, before a ReLU
+            self.parameters[name] = Parameter((*kernels, 4, 4), (gain / inputs) ** 0.5)
+            self.parameters[f"{name}_bias"] = Parameter((outputs,), 0)
 
     def arrange(self, x: Tensor) -> Tensor:
         return x

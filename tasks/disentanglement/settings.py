@@ -76,7 +76,8 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "xor": {"seeds": 10, "penalty_weight": 1.0, "units": 4, "factors": 2, "steps": 3000}
     | {"optimizer": {"learning_rate": 0.05}},
     "images": {"penalty_weight": 3.0, "units": 84, "factors": 10, "steps": 1500}
-    | {"weight_decay": 1e-4, "warm_up": 750, "optimizer": {"learning_rate": 0.002}},
+    | {"weight_decay": 1e-4, "warm_up": 750}
+    | {"optimizer": {"learning_rate": 0.003, "half_life": 500, "beta2": 0.99}},
     "matrix": {"seeds": 3, "penalty_weight": 1.0, "optimizer": {"learning_rate": 0.003}},
 }
 

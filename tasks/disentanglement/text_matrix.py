@@ -67,6 +67,10 @@ def _numbers(path: Path, rows: Lines, columns: list[int], commas: bool) -> npt.N
     return matrix
 
 
+def _is_total(last: npt.NDArray[np.float64], above: npt.NDArray[np.float64]) -> bool:
+    return np.allclose(last, above.sum(0), 1e-4, 0) and bool((abs(last) > abs(above).max(0)).any())
+
+
 def read_text_matrix(path: Path) -> npt.NDArray[np.float64]:
     """A row per example. Titles, a header, columns of text and row numbers are left out."""
     lines = io.StringIO(read_text(path)).readlines()
@@ -80,6 +84,8 @@ def read_text_matrix(path: Path) -> npt.NDArray[np.float64]:
         raise EmcommError(f"{path}: expected a table of numbers, with a row for each example")
     commas = any("," in cell and _is_number(cell) for _, cells in rows for cell in cells)
     matrix = _numbers(path, rows, columns, commas)
+    if len(rows) > 2 and _is_total(matrix[-1, -2:], matrix[:-1, -2:]):
+        raise Row(path, rows[-1][0], {}).fault("this is the total of the rows above; remove it")
     if len(rows) > 2 and (np.diff(matrix[:, 0]) == 1).all():
         matrix, columns = matrix[:, 1:], columns[1:]
     if left_out := [c + 1 for c, cell in enumerate(rows[0][1]) if cell and c not in columns]:
