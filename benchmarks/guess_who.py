@@ -11,7 +11,8 @@ from harness import compare, simulate
 
 
 def game(candidates: int, questions: int, words: int) -> str:
-    return f"game.name=guess-who game.candidates={candidates} game.questions={questions} game.words={words}"
+    rules = f"game.candidates={candidates} game.questions={questions} game.words={words}"
+    return f"game=guess-who {rules}"
 
 
 def show(label: str, settings: str, figure: str = "accuracy") -> None:

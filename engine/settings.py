@@ -96,13 +96,6 @@ def settings_type(game: GameType) -> type[Simulation]:
     return create_model("Simulation", __base__=Simulation, game=own)
 
 
-def _name_the_game(layer: Mapping[str, Any]) -> Tree:
-    """`game = "color"` is short for `game.name = "color"`."""
-    return merge(
-        *({"game.name" if k == "game" and isinstance(v, str) else k: v} for k, v in layer.items())
-    )
-
-
 def read_config(path: Path) -> Tree:
     """A settings file, or the `config.json` of an earlier run."""
     tree = read_file(path)
@@ -111,7 +104,7 @@ def read_config(path: Path) -> Tree:
 
 def resolve(*layers: Mapping[str, Any], preset: bool = True) -> tuple[Simulation, GameType]:
     """Lay settings over their preset and check them. Stored settings are whole, and need none."""
-    given = merge({"game.name": "color"}, *map(_name_the_game, layers))
+    given = merge({"game.name": "color"}, *layers)
     if not isinstance(given["game"], dict):
         raise EmcommError("game should be a name or a group of settings")
     game = find_game(str(given["game"].get("name")))

@@ -47,8 +47,17 @@ class _Loader(yaml.SafeLoader):
         return mapping
 
 
+def _as_group(value: Any) -> Mapping[Any, Any]:
+    if isinstance(value, str):
+        return {"name": value}
+    return value if isinstance(value, Mapping) else {}
+
+
 def merge(*layers: Mapping[Any, Any], depth: int = 0) -> Tree:
-    """Later layers win. Dotted keys nest; case and hyphens in keys do not matter."""
+    """Later layers win. Dotted keys nest; case and hyphens in keys do not matter.
+
+    Text in place of a group is its `name`: `game=color` keeps the group's other settings.
+    """
     if depth > MAX_DEPTH:
         raise EmcommError(f"settings are nested more than {MAX_DEPTH} deep")
     merged: Tree = {}
@@ -61,8 +70,9 @@ def merge(*layers: Mapping[Any, Any], depth: int = 0) -> Tree:
                 earlier = {"name": earlier}  # `game = "color"` beside `game.words = 3`
             if isinstance(earlier, dict) and isinstance(value, str):
                 value = {"name": value}
-            if isinstance(value, Mapping):
-                value = merge(earlier if isinstance(earlier, dict) else {}, value, depth=depth + 1)
+            earlier = merged.get(key)
+            if isinstance(value, Mapping) or (isinstance(value, str) and isinstance(earlier, dict)):
+                value = merge(_as_group(earlier), _as_group(value), depth=depth + 1)
             merged[key] = value
     return merged
 

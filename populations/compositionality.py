@@ -25,7 +25,7 @@ def topographic_similarity(
     meanings: npt.NDArray[Any], messages: Words, metric: str = "hamming"
 ) -> float:
     """Spearman's correlation between the distances of meanings and those of their messages
-    (Brighton and Kirby 2006), over at most 2,000 evenly spaced stimuli. NaN if either is constant."""
+    (Brighton and Kirby 2006), on at most 2,000 of the stimuli. NaN if either is constant."""
     from scipy.spatial.distance import pdist
     from scipy.stats import spearmanr
 

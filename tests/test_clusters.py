@@ -140,7 +140,8 @@ def test_a_run_lives_in_s3(simulate, monkeypatch):
     server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
     server.start()
     try:
-        options = f"region=us-east-1&scheme=http&endpoint_override=127.0.0.1:{server.get_host_and_port()[1]}"
+        _, port = server.get_host_and_port()
+        options = f"region=us-east-1&scheme=http&endpoint_override=127.0.0.1:{port}"
         store, _ = fs.FileSystem.from_uri(
             f"s3://key:secret@runs?{options}&allow_bucket_creation=true"
         )

@@ -79,9 +79,9 @@ class TestOnRay:
 
     def test_ppo_beats_a_muted_channel_on_all_chips(self, simulate):
         best_blind_guess = chips.similarities(chips.cielab()).mean(0).max()
-        run = simulate(trainer="ppo", population=1, rounds=150)
-        assert run.summary["reward"] > best_blind_guess + 0.05
-        assert run.summary["games"] == 15_000
+        run = simulate(trainer="ppo", population=1, rounds=80, workers=1)
+        assert run.summary["reward"] > best_blind_guess + 0.1
+        assert run.summary["games"] == 8000
 
     def test_ppo_plays_a_dialogue(self, simulate):
         run = simulate(
@@ -94,6 +94,6 @@ class TestOnRay:
         settings = {"trainer": "ppo", "population": 3, "seeds": 2, "log_every": 2}
         settings |= {"game": {"batch": 10}, "society": {"lifespan": 3}}
         short = simulate(rounds=4, **settings)
-        extended = resume(short.folder.location, rounds=8, workers=1, progress=False)
+        extended = resume(short.folder.location, rounds=8, progress=False)
         assert_same_run(extended, simulate(rounds=8, **settings))
         assert np.isfinite(extended.table("metrics").reward).all()

@@ -18,6 +18,12 @@ def test_later_sources_win(simulate, tmp_path):
     )
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_games_name_and_its_settings_combine(order):
+    game = resolve(read_assignments(["game=guess-who", "game.words=3"][::order]))[0].game
+    assert (game.name, game.words) == ("guess-who", 3)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize(
     ("name", "text"),

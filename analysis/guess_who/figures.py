@@ -45,9 +45,9 @@ def face_map(board: Board) -> Figure:
     points = np.column_stack([np.arange(len(codes)), np.zeros(len(codes))])
     if len(codes) > 2:
         perplexity = min(30, max(1.5, len(codes) / 4))
-        points = TSNE(
-            perplexity=perplexity, method="exact", init="random", random_state=0
-        ).fit_transform(codes)
+        # The default learning rate flings points far out when there are so few.
+        tsne = TSNE(perplexity=perplexity, learning_rate=2, method="exact", random_state=0)
+        points = tsne.fit_transform(codes)
     # Each face takes the nearest free cell of a roomy grid, so that none hides another.
     rows = int(np.ceil(1.5 * np.sqrt(len(shown))))
     size = np.array([rows * 3 // 2, rows])

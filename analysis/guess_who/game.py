@@ -94,8 +94,8 @@ def sections(histories: Sequence[History], tables: Tables) -> list["Section"]:
             meanings = board.meanings(0)
             best = meanings.loc[meanings.groupby("question").bits.idxmax()]
             test = (
-                f"The attribute that each question tells most of. In 95% of {PERMUTATIONS:,} shuffles "
-                "of its answers, no attribute reached the chance bits."
+                f"The attribute that each question tells most of. In 95% of {PERMUTATIONS:,} "
+                "shuffles of its answers, no attribute reached the chance bits."
             )
             told = "Mutual information of question and attribute. A dot marks p < 0.05."
             blocks += [

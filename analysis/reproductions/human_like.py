@@ -23,8 +23,7 @@ from emcomm.tasks.color.naming import read_naming
 from emcomm.tasks.color.priors import UNIFORM, read_prior
 
 TITLE = "Human-like color languages"
-ROUNDS = 2000
-POPULATION = 10
+ROUNDS = 1000
 _PAIRS = [("human", "agent"), ("human", "kmeans"), ("human", "human"), ("agent", "agent")]
 _COMPARED = {"human_agent": "agents", "human_kmeans": "k-means", "human_human": "other people"}
 
@@ -36,8 +35,8 @@ def check(request: Request) -> None:
 
 
 def conditions(request: Request) -> list[Condition]:
-    size = {"population": 4, "seeds": 2, "rounds": 500} if request.quick else {}
-    base = {"preset": "human-like", "population": POPULATION, "seeds": 10, "rounds": ROUNDS} | size
+    size = {"seeds": 2, "rounds": 500} if request.quick else {}
+    base = {"preset": "human-like", "population": 1, "seeds": 50, "rounds": ROUNDS} | size
     priors = {"uniform": list[str]()} | ({"prior": [str(request.prior)]} if request.prior else {})
     return [
         Condition(f"{needs}-words{words}", base | {"game.words": words, "game.prior": prior})

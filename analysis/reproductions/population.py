@@ -64,7 +64,10 @@ def _design(quick: bool) -> Iterator[Condition]:
     for signal, full in SIGNALS.items():
         rounds = 200 if quick else full
         base = {"preset": signal, "population": size, "rounds": rounds, "seeds": 2 if quick else 10}
-        for factor, levels in (QUICK_LEVELS if quick else LEVELS).items():
+        factors = QUICK_LEVELS if quick else LEVELS
+        if signal == "reward-only":  # its question is only how large a population can converge
+            factors = {"size": [level for level in factors["size"] if level < 1000]}
+        for factor, levels in factors.items():
             for level in levels:
                 is_usual = level == usual[factor]
                 yield Condition(

@@ -16,7 +16,7 @@ from emcomm.engine.rllib.views import Views
 from emcomm.engine.settings import resolve
 from emcomm.populations import keys
 from emcomm.populations.draws import Draws
-from emcomm.populations.game import ROLES, Deal, Role
+from emcomm.populations.game import ROLES, Deal, Game, Role
 from emcomm.populations.society import Society
 
 _GAMES_DEALT_AT_ONCE = 32
@@ -43,14 +43,17 @@ class GameEnv(MultiAgentEnv):
     def __init__(self, config: dict[str, Any]) -> None:
         super().__init__()
         job: Job = config["job"]
-        settings, self._game = job.simulation(), job.build_game()
+        settings, place = job.simulation(), (0, 0)
+        if isinstance(
+            config, EnvContext
+        ):  # siblings share it, so it counts them and holds the game
+            place = config.worker_index or 0, config.vector_index
+            config.vector_index += 1
+            config["game"] = config.get("game") or job.build_game()
+        self._game: Game[Any] = config.get("game") or job.build_game()
         seeds = np.array([settings.seed + config["run"]])
         self.society = Society(settings.society, settings.population, seeds, job.inputs)
         self._views = views = Views.of(self._game)
-        place = (0, 0)
-        if isinstance(config, EnvContext):  # siblings share one context, so count them on it
-            place = config.worker_index or 0, config.vector_index
-            config.vector_index += 1
         self._key = keys.fold(keys.from_seeds(seeds), "environment", *place)
         roles = {agent_id(r, seat): r for seat in range(settings.population) for r in ROLES}
         self.possible_agents = list(roles)

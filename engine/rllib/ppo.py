@@ -61,7 +61,7 @@ def _configure(job: Job, run: int, turns: int, device: str) -> Any:
     )
     environments = max(n for n in range(1, _MOST_ENVIRONMENTS + 1) if games % n == 0)
     network = DefaultModelConfig(fcnet_hiddens=[settings.ppo.hidden], vf_share_layers=False)
-    policies = {agent_id(role, seat) for seat in range(settings.population) for role in ROLES}
+    policies = [agent_id(role, seat) for seat in range(settings.population) for role in ROLES]
     return (
         PPOConfig()
         .environment(GameEnv, env_config={"job": job, "run": run}, disable_env_checking=True)

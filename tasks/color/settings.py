@@ -51,10 +51,11 @@ _THESIS = {"signal": "sampled", "target": "percept", "standardise": False}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {"rounds": 2000, "optimizer": {"learning_rate": 0.02, "half_life": 300}},
     "human-like": {
-        "population": 10,
-        "rounds": 2000,
-        "game": {"words": 6, "information_penalty": 0.2},
-        "optimizer": {"learning_rate": 0.02, "half_life": 300},
+        "population": 1,
+        "rounds": 1000,
+        "game": {"words": 6, "information_penalty": 0.22, "information_warmup": 300}
+        | {"smoothing": (17, 13, 19), "perception_noise": 5, "activation": "relu"},
+        "optimizer": {"learning_rate": 0.016, "half_life": 300},
     },
     "reward-only": {
         "rounds": 10_000,

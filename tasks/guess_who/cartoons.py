@@ -67,6 +67,7 @@ class Face(NamedTuple):
     def draw(self) -> Any:
         svg = avatars.Avatar(
             top=_TOPS[self.top],
+            clothing=avatars.ClothingType.COLLAR_SWEATER,  # the default is drawn at import
             hat_color="#25557c",
             hair_color=_HAIR[self.hair],
             facial_hair=_WHISKERS[self.whiskers],
