@@ -33,6 +33,7 @@ def _named(table: pd.DataFrame) -> pd.DataFrame:
 def trade_off(summary: pd.DataFrame, measures: Sequence[str], pca: pd.DataFrame | None) -> Figure:
     """The error against each measure. A penalty's curve starts from no penalty, and λ grows."""
     figure, grid = plotting.panels(len(measures), height=3.8, sharey=True)
+    summary = summary[summary.ud90 > 0]  # a code that has died has no place on these axes
     is_plain = summary.penalty == "none"
     for axes, measure in zip(grid, measures, strict=True):
         penalties = summary[~is_plain].groupby("penalty", sort=False)

@@ -56,6 +56,8 @@ def test_a_grid_is_tried_whole_and_ranked_by_the_mean_over_seeds(toy, tmp_path):
 def test_the_goal_can_be_reversed(toy, tmp_path):
     toy({"x": [0, 0.25, 1]}, goal="min")
     assert Sweep(tmp_path / "out").best["x"] == 1
+    toy({"x": [0, 0.25, 1]})
+    assert run_sweep(tmp_path / "out", metric="cost").best["x"] == 0
 
 
 def test_ranges_and_choices_are_drawn_in_their_settings_types(toy):
@@ -136,7 +138,7 @@ def test_changed_data_is_not_mixed_in(toy, tmp_path):
 def test_failures_keep_their_cause_and_are_retried_or_dropped(toy, diary):
     trials = toy({"fault": ["raise", "none", "nan"]})
     assert list(trials.status) == ["failed", "finished", "failed"]
-    assert trials.error[0] == "ZeroDivisionError: on purpose"
+    assert trials.error[0].startswith("ZeroDivisionError: on purpose (toy_task.py, line")
     assert "finite score" in trials.error[2]
     assert list(toy({"fault": ["raise", "none"]}).fault) == ["raise", "none"]
     assert [line.split()[-1] for line in diary.read_text().splitlines()][3:] == ["raise"]
@@ -249,6 +251,6 @@ def test_the_command_survives_kill_9_reports_failures_and_needs_no_ray(tmp_path,
     result = json.loads(resumed.stdout)
     assert (result["trials_run"], result["statuses"]) == (4, {"finished": 4, "failed": 2})
     assert diary.read_text().count("none") == 2
-    assert resumed.stderr.splitlines()[-1] == (
+    assert resumed.stderr.splitlines()[-1].startswith(
         "Error: 2 of 6 trials failed. Trial 4: ZeroDivisionError: on purpose"
     )

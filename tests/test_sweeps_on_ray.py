@@ -38,7 +38,7 @@ def test_a_dead_actor_is_replaced_and_a_failure_is_kept(tmp_path):
     source = {"task": "toy_task:Toy", "space": {"fault": ["raise", "die once", "none"]}}
     table = trials(source, tmp_path / "out", set={"diary": str(diary)}, workers=1)
     assert list(table.status) == ["failed", "finished", "finished"]
-    assert table.error[0] == "ZeroDivisionError: on purpose"
+    assert table.error[0].startswith("ZeroDivisionError: on purpose")
     assert diary.read_text().count("die once") == 2
 
 

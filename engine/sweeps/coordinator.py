@@ -3,6 +3,8 @@
 import json
 import time
 from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Event
 from typing import Any
@@ -20,6 +22,7 @@ from emcomm.engine.sweeps.task import Share
 from emcomm.engine.sweeps.trial import Order, Reading, Update, cause
 from emcomm.experiment import progress
 from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.interruption import deferred_interrupt
 from emcomm.experiment.settings import Tree
 
 _ATTEMPTS = 3  # of a trial whose actor dies
@@ -116,8 +119,16 @@ class Coordinator:
     def must_stop(self) -> bool:
         return self._interrupt.is_set() or time.monotonic() > self._deadline
 
-    def watch(self, report: progress.Report, interrupt: Event) -> None:
-        self._report, self._interrupt = report, interrupt
+    @contextmanager
+    def session(self, report: progress.Report) -> Iterator[None]:
+        """Trials run inside it. Those that an interrupt or the time cuts off are recorded so."""
+        with deferred_interrupt() as interrupt:
+            self._report, self._interrupt = report, interrupt
+            yield
+            for trial in list(self.running):
+                self.close(trial, "unfinished")
+        if interrupt.is_set():
+            raise KeyboardInterrupt
 
     def start_clock(self) -> None:
         self._deadline = min(self._deadline, time.monotonic() + (self._settings.seconds or np.inf))
@@ -170,11 +181,11 @@ class Coordinator:
             self._show()
         return trial in self.running
 
-    def lose(self, trial: int, why: str) -> None:
+    def lose(self, trial: int) -> None:
         """A trial's actor has died, perhaps only because its node was taken away."""
         self._deaths[trial] += 1
         if self._deaths[trial] >= _ATTEMPTS:
-            self.close(trial, "failed", f"its worker died {_ATTEMPTS} times: {why}")
+            self.close(trial, "failed", f"its worker died {_ATTEMPTS} times; it may lack memory")
             return
         self.running[trial].readings = []
         self._waiting.appendleft(self.running.pop(trial))

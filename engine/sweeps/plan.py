@@ -93,9 +93,9 @@ class Plan:
             raise EmcommError(
                 f"{default:,} trials are more than the limit of {space.MAX_TRIALS:,}; set `trials`"
             )
-        self.expected_trials = settings.trials or min(default, space.MAX_TRIALS)
         is_open = is_whole_grid or settings.seconds
         self.budget = settings.trials or (space.MAX_TRIALS if is_open else default)
+        self.expected_trials = min(self.budget, size) if is_whole_grid else self.budget
         for values in itertools.islice(itertools.product(*grid.values()), space.MAX_TRIALS):
             self.task(self._first | dict(zip(grid, values, strict=True)))
 

@@ -19,6 +19,7 @@ from emcomm.engine.sweeps.coordinator import Coordinator
 from emcomm.engine.sweeps.plan import Plan
 from emcomm.engine.sweeps.trial import Order, Update, cause, updates
 from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.progress import Report
 
 _TUNE_OPTIONS = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
@@ -56,7 +57,11 @@ class TrialActor(tune.Trainable):
     def step(self) -> dict[str, Any]:
         if self._updates is None:
             parcel = self.config["parcel"]
-            self._updates = updates(cloudpickle.loads(parcel.order), ray.get(parcel.inputs))
+            try:
+                order = cloudpickle.loads(parcel.order)
+            except ImportError as error:  # this node lacks a package that the user's code needs
+                return {"update": [Update([], is_last=True, error=cause(error))]}
+            self._updates = updates(order, ray.get(parcel.inputs))
         return {"update": [next(self._updates)]}
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -98,9 +103,7 @@ class _Verdicts(tune.schedulers.FIFOScheduler):
         return self.CONTINUE if goes_on else self.STOP
 
     def on_trial_error(self, tune_controller: Any, trial: Any) -> None:
-        error = trial.get_pickled_error()
-        why = cause(getattr(error, "cause", error)) if error else "no cause is known"
-        self._coordinator.lose(trial.config["parcel"].trial, why)
+        self._coordinator.lose(trial.config["parcel"].trial)
 
 
 class _Over(Exception):  # noqa: N818
@@ -147,11 +150,18 @@ def _slots(plan: Plan, address: str | None, most: int) -> Iterator[int]:
         yield min(slots, most, settings.workers or most)
 
 
-def run_on_tune(coordinator: Coordinator, address: str | None) -> None:
+def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """For Tune's own files. Inside Ray's, a private Ray's janitor removes it after a kill too."""
+    parent = ray.get_runtime_context().get_temp_dir()
+    return tempfile.TemporaryDirectory(prefix="tune", dir=parent, ignore_cleanup_errors=True)
+
+
+def run_on_tune(coordinator: Coordinator, address: str | None, report: Report) -> None:
     settings = coordinator.plan.settings
     with (
         _slots(coordinator.plan, address, coordinator.most_left) as slots,
-        tempfile.TemporaryDirectory(prefix="emcomm-tune", ignore_cleanup_errors=True) as scratch,
+        _scratch_folder() as scratch,
+        coordinator.session(report),  # after Ray has installed its own signal handler
         environment(_TUNE_OPTIONS),
         suppress(_Over),
     ):

@@ -20,47 +20,38 @@ from emcomm.engine.sweeps.settings import as_layer, read_source, resolve
 from emcomm.engine.sweeps.trial import updates
 from emcomm.experiment.errors import Interrupted
 from emcomm.experiment.folder import Folder, Location
-from emcomm.experiment.interruption import deferred_interrupt
-from emcomm.experiment.progress import progress_bar
+from emcomm.experiment.progress import Report, progress_bar
 from emcomm.experiment.runs import CONFIG, fresh_location
 from emcomm.experiment.settings import Assignments, read_assignments
 
 Source = Location | Mapping[str, Any]
 
 
-def _run_here(coordinator: Coordinator) -> None:
+def _run_here(coordinator: Coordinator, report: Report) -> None:
     resources.slots(coordinator.plan, [resources.this_machine()], "this machine does not have")
-    coordinator.start_clock()
-    while work := coordinator.next_order():
-        order, inputs = work
-        with closing(updates(order, inputs.arrays)) as stream:
-            for update in stream:
-                if not coordinator.receive(order.trial, update) or coordinator.must_stop:
-                    break
+    with coordinator.session(report):
+        coordinator.start_clock()
+        while work := coordinator.next_order():
+            order, inputs = work
+            with closing(updates(order, inputs.arrays)) as stream:
+                for update in stream:
+                    if not coordinator.receive(order.trial, update) or coordinator.must_stop:
+                        break
 
 
 def _run_trials(coordinator: Coordinator, shown: bool) -> None:
-    plan = coordinator.plan
-    total = max(plan.expected_trials, coordinator.done + 1)
-    address = crew.cluster_address(
-        Simulation(workers=plan.settings.workers and 1, address=plan.settings.address)
-    )
+    plan, done = coordinator.plan, coordinator.done
     with (
-        progress_bar("trial", total, coordinator.done, shown) as report,
-        deferred_interrupt() as interrupt,
+        progress_bar("trial", max(plan.expected_trials, done + 1), done, shown) as report,
         redirect_stdout(sys.stderr),  # what Ray and a user's task print is no part of the result
     ):
-        coordinator.watch(report, interrupt)
         if plan.settings.workers == 0:
-            _run_here(coordinator)
+            _run_here(coordinator, report)
         else:
             from emcomm.engine.sweeps.ray_tune import run_on_tune
 
-            run_on_tune(coordinator, address)
-        for trial in list(coordinator.running):
-            coordinator.close(trial, "unfinished")
-    if interrupt.is_set():
-        raise KeyboardInterrupt
+            address = crew.cluster_address(Simulation(address=plan.settings.address))
+            run_on_tune(coordinator, address, report)
 
 
 def _origin(source: Source, out: Location | None) -> tuple[Mapping[str, Any], Location | None, str]:

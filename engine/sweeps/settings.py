@@ -102,5 +102,10 @@ def resolve(*layers: Mapping[str, Any]) -> SweepSettings:
             raise EmcommError(f"{both[0]} is under both `settings` and `space`")
         for name, new, gone in (("settings", fixed, varied), ("space", varied, fixed)):
             sections[name] = {k: v for k, v in sections[name].items() if k not in gone} | new
+        for which in ("", "second_"):  # a goal belongs to the metric that it came with
+            if f"{which}metric" in layer:
+                layer.setdefault(f"{which}goal", None)
+        if layer.get("address"):  # a sweep that began without Ray may go on with it
+            layer.setdefault("workers", None)
         rest.append(layer)
     return validate(SweepSettings, merge(*rest) | sections)

@@ -2,7 +2,9 @@
 
 import math
 import time
+import traceback
 from collections.abc import Generator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +45,11 @@ class Update(NamedTuple):
 def cause(error: BaseException) -> str:
     """In one line."""
     text = " ".join(str(error).split())[:500]
-    return text if isinstance(error, EmcommError) else f"{type(error).__name__}: {text}"
+    if isinstance(error, EmcommError):
+        return text
+    frames = traceback.extract_tb(error.__traceback__)[-1:]
+    place = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in frames)
+    return f"{type(error).__name__}: {text}{place}"
 
 
 def _values(order: Order, reported: Mapping[str, npt.ArrayLike]) -> npt.NDArray[np.float64]:
