@@ -112,7 +112,8 @@ def send_along(kind: type) -> None:
     if not kind.__module__.startswith("emcomm."):
         cloudpickle.register_pickle_by_value(sys.modules[kind.__module__])
         # Code that names both `torch` and `ops` is taken to need `torch.ops`, which cannot pickle.
-        copyreg.pickle(type(torch.ops), lambda _: (importlib.import_module, ("torch.ops",)))
+        by_name: Any = importlib.import_module, ("torch.ops",)
+        copyreg.pickle(type(torch.ops), lambda _: by_name)
 
 
 @contextmanager

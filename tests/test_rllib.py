@@ -91,7 +91,7 @@ class TestOnRay:
         assert run.summary["games"] == 2 * 128
 
     def test_ppo_resumes_a_population_with_turnover(self, simulate):
-        settings = {"trainer": "ppo", "population": 3, "seeds": 2, "log_every": 2}
+        settings = {"trainer": "ppo", "population": 3, "seeds": 2, "snapshot_every": 2}
         settings |= {"game": {"batch": 10}, "society": {"lifespan": 3}}
         short = simulate(rounds=4, **settings)
         extended = resume(short.folder.location, rounds=8, progress=False)

@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import pytest
 
 from emcomm.engine.settings import read_config, resolve
@@ -79,3 +82,8 @@ def test_impossible_settings_get_one_line(assignments, message):
     with pytest.raises(EmcommError, match=message) as raised:
         resolve(read_assignments(assignments.split()))
     assert "\n" not in str(raised.value)
+
+
+def test_the_reference_page_is_current():
+    docs = Path(__file__).parent.parent / "docs"
+    assert (docs / "settings.md").read_text() == runpy.run_path(docs / "settings.py")["page"]()

@@ -79,7 +79,7 @@ class Board:
     def _looks(self) -> Floats:
         """Pixels, turned so that their distances are quick to take."""
         pixels = self.images[self.spaced()].reshape(len(self.spaced()), -1).astype(np.float64)
-        return np.linalg.qr(pixels.T, mode="r").T
+        return np.asarray(np.linalg.qr(pixels.T, mode="r")).T
 
     def measure(self, run: int) -> dict[str, Any]:
         answers, some = self.answers(run), self.spaced()

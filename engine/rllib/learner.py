@@ -79,7 +79,10 @@ class LearnerWorker(Worker):
     ) -> None:
         super().__init__(job, assignment, device, round, post)
         config = AlgorithmConfig().learners(learner_class=PopulationLearner, num_learners=0)
-        spaces = Discrete(len(self.shard.game.stimuli)), Discrete(self.shard.game.turns[-1].choices)
+        spaces: Any = (
+            Discrete(len(self.shard.game.stimuli)),
+            Discrete(self.shard.game.turns[-1].choices),
+        )
         module = RLModuleSpec(PopulationModule, *spaces, model_config={})
         specs = MultiRLModuleSpec(rl_module_specs={DEFAULT_MODULE_ID: module})
         with quietly():

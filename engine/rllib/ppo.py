@@ -130,7 +130,7 @@ class PpoWorker(Worker):
 
     def _copy_to_shard(self) -> None:
         for role, stack in self.shard.stacks.items():
-            for seat in self.shard.seats:
+            for seat in self.shard.seats.tolist():
                 module = self._policy(role, seat)[0]
                 layers = module.encoder.actor_encoder.net.mlp[0], module.pi.net.mlp[0]
                 for stacked, linear in zip(stack.weights.values(), layers, strict=True):

@@ -128,7 +128,7 @@ class ColorGame(Game[ColorSettings]):
         is_labelled_word = settings.channel == "symbolic" and settings.objective != "reward"
         by_word = settings.signal == "exact" or is_labelled_word
         answer = self._answer_each_word if by_word else self._answer_each_game
-        loss, word, guess = answer(listener, heard)
+        loss, said, guess = answer(listener, heard)
         if utterance.log_prob is not None and guess is not None:
             reward = listener.send(self.reward(listener.deal, guess))
             speaker_loss = channels.reinforce(utterance.log_prob, reward, settings.baseline)
@@ -138,7 +138,7 @@ class ColorGame(Game[ColorSettings]):
             loss = loss + settings.information_penalty * share * channels.information(logits)
         if settings.penalty_weight:
             loss = loss + activation_penalty(hidden, settings)
-        return Interaction(loss, word, guess)
+        return Interaction(loss, said, guess)
 
     def _credit(self, targets: Tensor) -> Tensor:
         """`[targets, chips]`: what guessing each chip is worth, for `[targets, 3]` colors."""

@@ -97,7 +97,8 @@ def main() -> None:
         return float(np.square(np.corrcoef(labels[board].T)).sum())
 
     boards = (random.choice(len(faces), _BOARD, replace=False) for _ in range(_BOARDS_TRIED))
-    for name, chosen in {"board": min(boards, key=confusion), "pool": slice(None)}.items():
+    sets: dict[str, Any] = {"board": min(boards, key=confusion), "pool": slice(None)}
+    for name, chosen in sets.items():
         names = list(faces[0].attributes)
         np.savez_compressed(
             BUILT_IN[name], images=images[chosen], attributes=labels[chosen], attribute_names=names

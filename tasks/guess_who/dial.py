@@ -8,7 +8,7 @@ from torch import Tensor
 
 from emcomm.populations import channels, ops
 from emcomm.populations.draws import Draws
-from emcomm.populations.game import Interaction, Side
+from emcomm.populations.game import Interaction, Role, Side
 from emcomm.populations.penalties import activation_penalty
 from emcomm.populations.stack import LAGGED, Parameter, Weights, layer
 from emcomm.tasks.guess_who.agents import Agents, candidates_of
@@ -77,7 +77,7 @@ class _Player:
             variance = (x - mean).square().mean(2, keepdim=True)
             batch = torch.cat([mean, variance * (games / (games - 1)) - 1], 2)
             self.running[key] = running.lerp(batch.detach(), _MOMENTUM)
-        gain, shift = self._weights[name].split(1, 2)
+        gain, shift = self._weights[name].chunk(2, 2)
         return (x - mean) * ((gain + 1) / (variance + _EPSILON).sqrt()) + shift
 
     def _drop(self, x: Tensor, depth: int) -> Tensor:
@@ -178,7 +178,10 @@ class DialAgents(Agents):
         loss = error.square().sum() / (2 * 2 * guess.shape[1])  # halved, and a mean over two agents
         if self.settings.penalty_weight:
             loss = loss + activation_penalty(online.answerer.hidden, self.settings)
-        running = {"speaker": online.answerer.running, "listener": online.asker.running}
+        running: dict[Role, Weights] = {
+            "speaker": online.answerer.running,
+            "listener": online.asker.running,
+        }
         return Interaction(loss, message, guess, running)
 
     def describe(self, answerer: Weights) -> Tensor:

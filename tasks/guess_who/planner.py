@@ -22,7 +22,8 @@ class _Oracle:
     """One side's network, for the portraits `[pairs, shown, games]` of a table's games."""
 
     def __init__(self, weights: Weights, features: Tensor, shown: Tensor) -> None:
-        self._weights, self._shape, self._memory = weights, shown.shape, None
+        self._weights, self._shape = weights, shown.shape
+        self._memory: Tensor | None = None
         self._index: Tensor | None = shown.flatten(1)
         if features.shape[1] <= shown.shape[1] * shown.shape[2]:  # encode each portrait once
             self._codes = ops.linear(weights["encoder"], features[None], "tanh")
@@ -33,7 +34,7 @@ class _Oracle:
     def _per_game(self, values: Tensor) -> Tensor:
         if self._index is not None:
             values = ops.look_up(values, self._index)
-        return values.unflatten(2, self._shape[1:])
+        return torch.unflatten(values, 2, self._shape[1:])
 
     @property
     def hidden(self) -> Tensor:
@@ -44,7 +45,7 @@ class _Oracle:
         if self._memory is None:
             return self._per_game(ops.linear(self._weights["answers"], self._codes))
         gated = (self.hidden * self._memory[:, :, None]).flatten(2)
-        return ops.linear(self._weights["answers"], gated).unflatten(2, self._shape[1:])
+        return torch.unflatten(ops.linear(self._weights["answers"], gated), 2, self._shape[1:])
 
     def remember(self, question: Tensor) -> None:
         cue = ops.look_up(self._weights["question"], question)

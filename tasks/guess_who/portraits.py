@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from emcomm.experiment.checkpoints import Arrays
 from emcomm.experiment.errors import EmcommError
@@ -50,9 +50,7 @@ def _read_image(path: Path) -> Any:
         raise too_large from None
     except _DAMAGE as error:
         cause = (
-            "not an image that can be read"
-            if isinstance(error, Image.UnidentifiedImageError)
-            else error
+            "not an image that can be read" if isinstance(error, UnidentifiedImageError) else error
         )
         raise EmcommError(f"{path}: {cause}") from None
 
