@@ -59,7 +59,9 @@ class GameEnv(MultiAgentEnv):
         self.possible_agents = list(roles)
         boxes = {role: Box(-np.inf, np.inf, (size,)) for role, size in views.sizes.items()}
         self.observation_spaces = {agent: boxes[role] for agent, role in roles.items()}
-        self.action_spaces = {agent: Discrete(views.actions[role]) for agent, role in roles.items()}
+        self.action_spaces: dict[Any, Any] = {
+            agent: Discrete(views.actions[role]) for agent, role in roles.items()
+        }
         self.games_played = 0
         self.begin_round(0)
 
