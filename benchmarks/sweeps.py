@@ -25,22 +25,21 @@ def sweep(*arguments: str, one_core: bool = False) -> tuple[dict[str, Any], pd.D
 
 
 def color(rounds: int, one_core: bool) -> None:
-    """8 noise levels by 25 seeds, against the engine with all 200 runs on its stacks."""
+    """8 noise levels by 25 seeds, against the engine's steady rate with 200 runs on its stacks."""
     workers = 1 if one_core else len(os.sched_getaffinity(0))
-    settings = f"preset=paper1 game.perception_noise=32 seeds=200 rounds={rounds} workers={workers}"
-    engine = simulate(settings, one_core)
+    settings = f"preset=paper1 game.perception_noise=32 seeds=200 workers={workers}"
+    engine = simulate(f"{settings} rounds={rounds // 10}", one_core).rate
     _, trials, seconds = sweep("color-noise", "--set", f"rounds={rounds}", one_core=one_core)
     games = (trials.games * trials.seeds).sum()
     rates = {
-        "engine, training alone": engine.rate,
-        "engine, whole command": engine.summary["games"] / engine.seconds,
-        "sweep, inside trials": games * workers / trials.seconds.sum(),
-        "sweep, whole command": games / seconds,
+        "engine, training alone": engine,
+        "sweep, inside its trials": games * workers / trials.seconds.sum(),
+        "sweep, the whole command": games / seconds,
     }
-    print(f"{games:,.0f} games on {workers} cores: {engine.seconds:.1f} s and {seconds:.1f} s")
+    print(f"{games:,.0f} games on {workers} cores, in {seconds:.1f} s")
     for name, rate in rates.items():
-        shares = (rate / rates[f"engine, {how}"] for how in ("training alone", "whole command"))
-        print("{:12,.0f} games/s {:5.0%} {:5.0%}  {}".format(rate, *shares, name))
+        print(f"{rate:12,.0f} games/s {rate / engine:5.0%}  {name}")
+    print(trials[["game.perception_noise", "reward", "terms", "seconds"]].to_string(index=False))
 
 
 def overhead(one_core: bool) -> None:

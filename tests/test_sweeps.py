@@ -207,6 +207,20 @@ def test_a_trial_of_a_game_equals_simulate_with_the_best_settings(tmp_path, simu
     assert {name: best[name] for name in shared} == pytest.approx({n: summary[n] for n in shared})
 
 
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    manual = (TESTS.parent / "docs/sweeps.md").read_text()
+    for language, name in {"toml": "search.toml", "python": "ridge.py"}.items():
+        (tmp_path / name).write_text(manual.split(f"```{language}\n")[1].split("```")[0])
+    monkeypatch.syspath_prepend(tmp_path)
+    here = {"workers": 0, "progress": False}
+    game = run_sweep(
+        tmp_path / "search.toml", out=tmp_path / "a", trials=2, set=["rounds=9"], **here
+    )
+    assert 3 <= game.best["game.words"] <= 20
+    ridge = {"task": "ridge:Ridge", "seeds": 20, "space": {"alpha": [0, 10, 1000]}}
+    assert run_sweep(ridge, out=tmp_path / "b", **here).best["alpha"] == 10
+
+
 def test_the_lsigma_preset_and_its_report(tmp_path):
     small = {"out": tmp_path, "seeds": 3, "set": ["steps=300"], "workers": 0, "progress": False}
     result = analysis.sweep("lsigma", **small)
