@@ -44,7 +44,7 @@ def covariance(activations: Tensor, correction: int = 1) -> Tensor:
     if activations.dim() < 2 or activations.shape[-2] < 2:
         shape = list(activations.shape)
         raise ValueError(f"expected [examples, units] with 2 or more examples, not {shape}")
-    scatter: Tensor = _Scatter.apply(activations.mT)
+    scatter: Tensor = _Scatter.apply(activations.mT)  # type: ignore[no-untyped-call]
     return scatter / (activations.shape[-2] - correction)
 
 

@@ -16,7 +16,18 @@ from emcomm.experiment.checkpoints import Arrays
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.settings import Tree
 
-BOOKKEEPING = ("trial", "status", "seeds", "step", "seconds", "error", "given", "inputs_checksum")
+BOOKKEEPING = (
+    "seed",
+    "progress",
+    "trial",
+    "status",
+    "seeds",
+    "step",
+    "seconds",
+    "error",
+    "given",
+    "inputs_checksum",
+)
 _DRAWS_PER_GRID_POINT = 20
 _INSTEAD = {"device": "gpus", "threads": "cpus", "seed": "seed", "seeds": "seeds"}
 
@@ -69,7 +80,7 @@ class Plan:
             raise EmcommError(f"space.{name} is a group of settings; name one of them")
         self.goals |= task.goals(inputs)
         if clash := sorted(own.keys() & self.goals | {*own, *self.goals} & {*BOOKKEEPING}):
-            raise EmcommError(f"the task's {clash[0]!r} would share its column with another")
+            raise EmcommError(f"the task's {clash[0]!r} names another column too; rename it")
         if self.settings.scheduler == "asha" and task.length() is None:
             raise EmcommError(f"ASHA needs a trial's length, which {self.settings.task} lacks")
         self.needed_bytes = max(self.needed_bytes, task.needed_bytes(inputs, self.settings.seeds))
