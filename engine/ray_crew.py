@@ -162,7 +162,7 @@ def _reserved(
     staffing = _staffing(settings, needed_bytes, is_replacing)
     group = placement_group([staffing.bundle] * staffing.workers, strategy="PACK")
     try:
-        started = time.monotonic()
+        deadline = time.monotonic() + settings.resource_wait + is_replacing * _NODE_DEATH_SECONDS
         for attempt in itertools.count():
             if group.wait(2):
                 break
@@ -171,10 +171,7 @@ def _reserved(
                 staffing = _staffing(settings, needed_bytes, is_replacing)
                 group = placement_group([staffing.bundle] * staffing.workers, strategy="PACK")
             wanted = f"{staffing.workers} × {staffing.bundle}"
-            if (
-                time.monotonic() - started
-                > settings.resource_wait + is_replacing * _NODE_DEATH_SECONDS
-            ):
+            if time.monotonic() > deadline:
                 raise EmcommError(f"the cluster did not provide {wanted} within resource_wait")
             if attempt == 1:
                 _log.warning("waiting up to %.0f s for %s", settings.resource_wait, wanted)

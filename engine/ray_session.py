@@ -13,7 +13,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -46,11 +46,12 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
 
 @contextmanager
 def _leaving_no_trace() -> Iterator[None]:
-    """Disconnect afterwards, and take back the signal handler that Ray installs."""
+    """Keep Ray's messages off standard output. Then disconnect and undo its signal handler."""
     handler = signal.getsignal(signal.SIGTERM)
     logging.getLogger("ray").setLevel(logging.ERROR)
     try:
-        yield
+        with redirect_stdout(sys.stderr):
+            yield
     finally:
         ray.shutdown()
         if handler is not None and threading.current_thread() is threading.main_thread():
@@ -75,6 +76,10 @@ def private_ray(cpus: int, gpus: int) -> Iterator[None]:
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        # Workers wait for each other, so whatever interrupts one of them holds up all.
+        "RAY_worker_niceness": "0",
+        "RAY_enable_metrics_collection": "0",
+        "RAY_task_events_report_interval_ms": "0",
         "SPT_NOENV": "1",  # or renaming a process wipes the variable that the janitor looks for
     }
     was_open = ray_constants.ENABLE_RAY_CLUSTER

@@ -40,8 +40,8 @@ def teach(shard: Shard, speech: Tensor, round: int) -> None:
             hand = shard.hand("speaker", pupils, learns=True)
             weights = shard.weights("speaker", hand, trained=True)
             logits = game.describe(weights)
-            asked = stimulus[:, None, None].expand(*logits.shape[:3], -1)
-            log_shares = ops.softmax(logits.gather(3, asked).flatten(2), logarithm=True)
+            asked = ops.look_up(logits.flatten(1, 2), stimulus).reshape(*logits.shape[:2], -1)
+            log_shares = ops.softmax(asked, logarithm=True)
             loss = (log_shares * channels.one_hot(heard, logits.shape[1])).sum() / -bottleneck
             learner = [Lesson("speaker", hand, weights)]
             shard.descend(shard.gradients(loss, learner), learner)

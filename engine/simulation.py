@@ -160,6 +160,10 @@ def resume(
     """
     with Run(location).folder.locked():
         run = Run(location)
+        if "task" in run.settings:
+            raise EmcommError(
+                f"{run.folder} holds no simulation; a sweep goes on with `emcomm sweep`"
+            )
         changes = {"rounds": rounds, "workers": workers, "device": device}
         if address and run.settings.get("workers") == 0:
             run.settings["workers"] = None

@@ -38,7 +38,9 @@ def decode(data: bytes, source: object) -> str:
     """UTF-8, UTF-16 or Windows-1252, with every kind of line ending turned into a newline."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf).best()
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    # Hardly any other text is valid UTF-8, though Windows-1252 can score better on it.
+    match = min(matches, key=lambda m: m.encoding != "utf_8" or "\0" in str(m), default=None)
     if match is None or "\0" in (text := str(match)):
         raise EmcommError(f"{source}: not a text file in UTF-8, UTF-16 or Windows-1252")
     return io.StringIO(text, newline=None).read()

@@ -119,7 +119,7 @@ def test_two_nodes_finish_a_run_even_if_one_dies(simulate, tmp_path):
         timeout=240,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "going on from round" in done.stdout
+    assert "going on from round" in done.stdout + done.stderr
     assert Run(tmp_path / "own").table("metrics")["round"].max() == 30
     assert_same_run(tmp_path / "job", simulate(rounds=1500))
 

@@ -6,6 +6,7 @@ import pytest
 from emcomm.engine.settings import read_config, resolve
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.settings import read_assignments
+from emcomm.experiment.user_files import decode
 
 
 def test_later_sources_win(simulate, tmp_path):
@@ -87,3 +88,8 @@ def test_impossible_settings_get_one_line(assignments, message):
 def test_the_reference_page_is_current():
     docs = Path(__file__).parent.parent / "docs"
     assert (docs / "settings.md").read_text() == runpy.run_path(docs / "settings.py")["page"]()
+
+
+@pytest.mark.parametrize("text", ["−", "a,−0.5\n", "1,2\n" * 500 + "−3\n", "é", "ü;ß\n"])
+def test_utf8_is_never_taken_for_another_encoding(text):
+    assert decode(text.encode(), "file") == text
