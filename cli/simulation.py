@@ -40,7 +40,7 @@ def _show(result: "Result", as_json: bool) -> None:
     )
     rows = [list(run.values()) for run in runs[:_RUNS_LISTED]]
     if len(runs) > 1:
-        rows.append([f"mean of {len(runs)}", "", *(summary[name] for name in list(runs[0])[2:])])
+        rows.append(["mean", "", *(summary[name] for name in list(runs[0])[2:])])
     print_table(list(runs[0]), rows)
     if summary["game"] == "color":
         from emcomm.tasks.color.terminal import draw_map
