@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Runs a command on a Ray cluster of several nodes on this machine, then takes the cluster down.
 #   sudo -E env PATH="$PATH" clusters/local.sh 2 emcomm simulate --workers 2
-# Each node has one CPU, its own network namespace, and its own home, /tmp and /dev/shm, so nodes
-# share neither memory nor files of their own. No route leads out. Linux, root and iproute2.
+# Each node has one CPU and its own network namespace, home and /dev/shm. Only the head sees this
+# folder, unless emcomm is installed in it. No route leads out. It needs Linux, root and iproute2.
 # The command runs on the head, in this folder; `kill -9 -- -$NODE_2` fails the second node.
 set -euo pipefail
 
@@ -35,10 +35,15 @@ ip link set cluster up
 node=(ray start --num-cpus=1 --num-gpus="${GPUS_PER_NODE:-0}" --object-store-memory=200000000)
 "${node[@]}" --head --node-ip-address="$subnet.1" --dashboard-host=127.0.0.1 >&2
 
+export HIDDEN="$PWD"
+for needed in "$(command -v ray)" "$(realpath "$0")" "$scratch"; do
+  [[ "$needed" != "${PWD%/}"/* ]] || HIDDEN=
+done
 for number in $(seq 2 "$nodes"); do
   # shellcheck disable=SC2016  # expanded by the node's shell
   setsid unshare --net --mount --pid --fork --kill-child --mount-proc "$BASH" -ec '
-    mount -t tmpfs tmpfs /dev/shm; mount -t tmpfs tmpfs /tmp; mkdir "$HOME"; cd "$HOME"
+    for folder in /dev/shm "$HOME" ${HIDDEN:+"$HIDDEN"}; do mount -t tmpfs tmpfs "$folder"; done
+    cd "$HOME"
     until ip link show wire >/dev/null 2>&1; do sleep 0.05; done
     ip link set lo up; ip address add "$0/24" dev wire; ip link set wire up
     exec "$@" --block --node-ip-address="$0" --address="$RAY_ADDRESS"

@@ -50,7 +50,8 @@ def _leaving_no_trace() -> Iterator[None]:
     handler = signal.getsignal(signal.SIGTERM)
     logging.getLogger("ray").setLevel(logging.ERROR)
     try:
-        with redirect_stdout(sys.stderr):
+        # Calls that were queued behind a failure fail too, and would each print a traceback.
+        with redirect_stdout(sys.stderr), environment({"RAY_IGNORE_UNHANDLED_ERRORS": "1"}):
             yield
     finally:
         ray.shutdown()

@@ -35,13 +35,17 @@ def _move(
 ) -> int:
     """Send or receive what can be without waiting. Returns the number of peers not yet done."""
     for peer, view in list(remaining.items()):
-        with suppress(BlockingIOError):
-            if view and not (moved := transfer(peer, view)):
-                raise ConnectionResetError("another worker has gone")
-            if not view or moved == len(view):
-                del remaining[peer]
-            else:
-                remaining[peer] = view[moved:]
+        try:
+            moved = transfer(peer, view) if view else 0
+        except BlockingIOError:
+            continue
+        except OSError as error:  # such as no route to the host
+            raise ConnectionResetError(f"another worker has gone: {error}") from None
+        if view and not moved:
+            raise ConnectionResetError("another worker has gone")
+        remaining[peer] = view[moved:]
+        if moved == len(view):
+            del remaining[peer]
     return len(remaining)
 
 
@@ -82,8 +86,10 @@ class SocketPost:
             peer.setblocking(False)
 
     def close(self) -> None:
+        """From now on a swap fails at once, here and at every peer."""
         for peer in self._peers.values():
-            peer.close()
+            with suppress(OSError):
+                peer.shutdown(socket.SHUT_RDWR)
 
     def swap(self, outgoing: Sequence[Tensor], incoming: Sequence[Tensor]) -> None:
         unsent, unfilled, deliveries = {}, {}, []
