@@ -3,6 +3,7 @@
 Kernels do not check bounds, so shapes and indices are checked here.
 """
 
+import math
 from typing import Any, cast
 
 import numpy as np
@@ -26,6 +27,12 @@ def _array(tensor: Tensor) -> Any:
 
 def _empty(*shape: int) -> Any:
     return np.empty(shape, np.float32)
+
+
+def _aligned(*shape: int) -> Any:
+    """On a cache line. torch would do that with memalign, whose blocks glibc may fail to reuse."""
+    room = _empty(math.prod(shape) + 16)
+    return room[-room.ctypes.data // 4 % 16 :][: len(room) - 16].reshape(shape)
 
 
 def _apply(function: type[Function], *arguments: Any) -> Any:
@@ -158,7 +165,7 @@ class _LinearSample(Function):
     def forward(ctx: Any, weight: Tensor, x: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
         pairs, games = uniform.shape
         choice, log_prob, ctx.totals = _empty(3, pairs, games)
-        residual = torch.empty(pairs, weight.shape[1], padded(games), dtype=torch.float32)
+        residual = torch.from_numpy(_aligned(pairs, weight.shape[1], padded(games)))
         kernels.linear_sample(
             _array(weight),
             _array(x),
