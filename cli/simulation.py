@@ -24,7 +24,7 @@ Assignments = Annotated[
     Option("--set", metavar="KEY=VALUE", help="Any setting; `emcomm settings` lists them."),
 ]
 Out = Annotated[str | None, Option(metavar="DIR", help="A folder or URI; by default under runs/.")]
-_RUNS_LISTED = 10
+_RUNS_LISTED = 5
 
 
 def _show(result: "Result", as_json: bool) -> None:
@@ -38,10 +38,13 @@ def _show(result: "Result", as_json: bool) -> None:
         "{seconds:.1f} s ({games_per_second:,.0f} a second)\n".format(**summary),
         soft_wrap=True,
     )
-    rows = [list(run.values()) for run in runs[:_RUNS_LISTED]]
-    if len(runs) > 1:
-        rows.append(["mean", "", *(summary[name] for name in list(runs[0])[2:])])
-    print_table(list(runs[0]), rows)
+    # A row for each figure, since a game may have more of them than fit across a terminal.
+    listed = {f"seed {run['seed']}": run for run in runs[:_RUNS_LISTED]}
+    listed |= {f"mean of {len(runs)}": summary} if len(runs) > 1 else {}
+    figures = [name for name in runs[0] if name not in ("run", "seed")]
+    print_table(
+        ["", *listed], ([name, *(run[name] for run in listed.values())] for name in figures)
+    )
     if summary["game"] == "color":
         from emcomm.tasks.color.terminal import draw_map
 

@@ -55,14 +55,16 @@ def _design(quick: bool) -> Iterator[Condition]:
         rounds = 100 if quick else full
         base = {"game": "guess-who", "preset": preset, "population": 1, "seeds": 2 if quick else 5}
         base |= {"rounds": rounds, "log_every": rounds // 10, "snapshot_every": rounds, "panel": 0}
-        base |= {"game.hidden": 32, "game.components": 23, "exam_games": 2000} if quick else {}
+        base |= {"game.hidden": 32, "game.components": 23} if quick else {}
         for experiment, variant, game in _variants(rounds):
             shape = [game[name] for name in ("candidates", "questions", "words", "stateful")]
             name = "{}-n{candidates}-v{words}-noise{noise_start}-{noise_end}".format(preset, **game)
             factors = {"agents": preset, "experiment": experiment, "variant": variant}
+            # A sample is quicker, but could pass the stateless bound by chance.
+            exam = {"exam_games": 2000} if quick and game["stateful"] else {}
             yield Condition(
                 name + "-stateless" * (not game["stateful"]),
-                base | {f"game.{key}": value for key, value in game.items()},
+                base | exam | {f"game.{key}": value for key, value in game.items()},
                 factors | {"bound": accuracy_bound(_BOARD, *shape)},
             )
 
