@@ -1,6 +1,7 @@
 """Which worker holds which agents, and whether they fit."""
 
 import resource
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -85,6 +86,12 @@ def parameters_per_agent(game: Game[Any]) -> int:
 def bytes_per_pair(game: Game[Any]) -> int:
     """Roughly what a pair touches in a round: activations, weights and their gradients."""
     return 4 * (game.activations * int(game.settings.batch) + 2 * parameters_per_agent(game))
+
+
+def local_cores() -> int:
+    if sys.platform == "linux":
+        return len(psutil.Process().cpu_affinity())
+    return psutil.cpu_count(logical=False) or 1
 
 
 def free_memory() -> int:

@@ -4,13 +4,11 @@ import itertools
 import logging
 import math
 import secrets
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import psutil
 import ray
 from ray._private.state import state as cluster_state
 from ray.exceptions import RayActorError, RayError, RayTaskError
@@ -183,9 +181,8 @@ def _reserved(
 @contextmanager
 def ray_workplace(settings: Simulation, job: Job, needed_bytes: int) -> Iterator[Hire]:
     if (address := crew.cluster_address(settings)) is None:
-        process = psutil.Process()
-        cores = len(process.cpu_affinity()) if sys.platform == "linux" else psutil.cpu_count(False)
-        workers = settings.workers or max(1, (cores or 1) // settings.threads)
+        cores = placement.local_cores()
+        workers = settings.workers or max(1, cores // settings.threads)
         session, needed_bytes = private_ray(workers * settings.threads, crew.local_gpus()), 0
     else:
         session = joined_ray(address)

@@ -1,10 +1,7 @@
 """How many trials can run at a time, if any can."""
 
 import math
-import sys
 from collections.abc import Mapping, Sequence
-
-import psutil
 
 from emcomm.engine import crew, placement
 from emcomm.engine.sweeps.plan import Plan
@@ -16,9 +13,8 @@ _ACTOR_BYTES = 400 << 20
 
 
 def this_machine() -> Node:
-    process = psutil.Process()
-    cores = len(process.cpu_affinity()) if sys.platform == "linux" else psutil.cpu_count(False)
-    return {"CPU": cores or 1, "GPU": crew.local_gpus(), "memory": placement.free_memory()}
+    cores = placement.local_cores()
+    return {"CPU": cores, "GPU": crew.local_gpus(), "memory": placement.free_memory()}
 
 
 def _room(plan: Plan, node: Node) -> dict[str, int]:
