@@ -1,0 +1,91 @@
+"""Key files: a line of `lemma instance label[/weight] ...` for each instance.
+
+Lines are given as they stand. What a repeated instance, a missing weight or a line without a
+label means is up to each task's scorer.
+"""
+
+import itertools
+import math
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.folder import Folder
+from emcomm.experiment.user_files import read_text
+
+_COMMENT = "!!"
+
+
+class KeyLine(NamedTuple):
+    lemma: str
+    instance: str
+    labels: tuple[str, ...]
+    weights: tuple[float | None, ...] = ()
+    """One for each label, None where it has none. For writing, it may be empty."""
+
+
+def _weighted(token: str) -> tuple[str, float | None]:
+    label, _, weight = token.rpartition("/")
+    try:
+        return (label, float(weight.replace(",", "."))) if label else (token, None)
+    except ValueError:
+        return token, None  # the slash is part of the label
+
+
+def parse_key(text: str, source: object) -> list[KeyLine]:
+    lines = []
+    for number, line in enumerate(text.split("\n"), 1):
+        tokens = line.split()
+        if _COMMENT in line:
+            tokens = list(itertools.takewhile(lambda t: not t.startswith(_COMMENT), tokens))
+        if not tokens:
+            continue
+        if len(tokens) < 2 or tokens[0].startswith(("<", "{")):
+            raise EmcommError(f"{source}, line {number}: expected `lemma instance label ...`")
+        pairs = [_weighted(token) for token in tokens[2:]]
+        labels, weights = zip(*pairs, strict=True) if pairs else ((), ())
+        if not all(weight is None or 0 <= weight < math.inf for weight in weights):
+            raise EmcommError(f"{source}, line {number}: a weight is negative or not finite")
+        lines.append(KeyLine(tokens[0], tokens[1], labels, weights))
+    if not lines:
+        raise EmcommError(f"{source} is empty; expected lines of `lemma instance label ...`")
+    return lines
+
+
+def read_key(path: str | os.PathLike[str]) -> list[KeyLine]:
+    return parse_key(read_text(Path(path)), path)
+
+
+def format_line(line: KeyLine) -> str:
+    tokens = [line.lemma, line.instance]
+    for label, weight in itertools.zip_longest(line.labels, line.weights):
+        if weight is None and _weighted(label)[1] is not None:
+            weight = 1.0  # or `1/2` would be read back as the label `1`
+        tokens.append(label if weight is None else f"{label}/{weight:.6g}")
+    for token in tokens:
+        if token.split() != [token] or token.startswith(_COMMENT):
+            raise EmcommError(f"{token[:40]!r} cannot be written in a key file")
+    return " ".join(tokens)
+
+
+def check_output(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
+    """Refuse to write over a folder or one of the command's inputs. Call it before the work."""
+    path = Path(path).expanduser()
+    if path.exists() and not path.is_file():
+        raise EmcommError(f"{path} is not a plain file; name a file to write")
+    sources = (Path(each).expanduser() for each in inputs)
+    if path.exists() and any(each.exists() and path.samefile(each) for each in sources):
+        raise EmcommError(f"{path} is also an input; choose another output")
+
+
+def write_key(
+    path: str | os.PathLike[str],
+    lines: Iterable[KeyLine],
+    inputs: Iterable[str | os.PathLike[str]] = (),
+) -> None:
+    """The file appears whole or not at all, and never in place of one of the `inputs`."""
+    check_output(path, inputs)
+    text = "".join(format_line(line) + "\n" for line in lines)
+    Folder(Path(path).parent).write(Path(path).name, text.encode())

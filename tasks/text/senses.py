@@ -1,0 +1,57 @@
+"""Reads instances of words, with or without their senses, from a file or a folder."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.user_files import read_text
+from emcomm.tasks.text.instances import Instance
+from emcomm.tasks.text.sense_tables import parse_json_lines, read_csv
+from emcomm.tasks.text.senseval_xml import parse_xml
+
+__all__ = ["SUFFIXES", "Instance", "instance_files", "read_instances"]
+
+SUFFIXES = (".xml", ".csv", ".tsv", ".jsonl", ".ndjson", ".train", ".test")
+"""Of the files that are read from a folder. A file named by itself is known by its content."""
+
+
+def instance_files(path: str | os.PathLike[str]) -> list[Path]:
+    path = Path(path).expanduser()
+    if not path.is_dir():
+        return [path]
+    files = (file for file in path.rglob("[!.]*") if file.suffix.lower() in SUFFIXES)
+    if not (found := sorted(filter(Path.is_file, files))):
+        raise EmcommError(f"{path} holds no file that ends in {', '.join(SUFFIXES)}")
+    return found
+
+
+def _read_file(path: Path) -> Iterator[Instance]:
+    text = read_text(path)
+    match text.lstrip()[:1]:
+        case "<":
+            return parse_xml(text, path)
+        case "{" | "[":
+            return parse_json_lines(text, path)
+        case "":
+            return iter(())
+    return read_csv(path)
+
+
+def read_instances(path: str | os.PathLike[str]) -> list[Instance]:
+    """Senseval or SemEval-2013 XML, CSV or JSON Lines, in the order of the files.
+
+    There is at least one, and no two have the same lemma and id.
+    """
+    instances: list[Instance] = []
+    read_from: dict[tuple[str, str], Path] = {}
+    for file in instance_files(path):
+        if not (found := list(_read_file(file))):
+            raise EmcommError(f"{file} holds no instances")
+        for instance in found:
+            if earlier := read_from.get(name := (instance.lemma, instance.id)):
+                where = "is there twice" if earlier == file else f"is also in {earlier}"
+                raise EmcommError(f"{file}: the instance {instance.id!r} {where}")
+            read_from[name] = file
+        instances += found
+    return instances
