@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from emcomm.analysis.frames import Tables
 from emcomm.analysis.intervals import summarize
 from emcomm.analysis.pipeline import Analysis, publish
-from emcomm.experiment.errors import EmcommError, Interrupted
+from emcomm.experiment.errors import Interrupted
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.interruption import deferred_interrupt
 from emcomm.experiment.progress import progress_bar
@@ -25,21 +25,16 @@ def train(settings: "Disentanglement", out: Location | None, progress: bool = Tr
     """Start the experiment in a folder, or go on with the same one there."""
     import torch
 
-    from emcomm.engine import crew, placement
-    from emcomm.engine.worker import compute_mode
+    from emcomm.experiment.devices import choose_device, compute_mode
+    from emcomm.experiment.machine import require_memory
     from emcomm.tasks.disentanglement import examples, training
     from emcomm.tasks.disentanglement.runs import Models
 
-    if settings.device == "cuda" and not crew.local_gpus():
-        raise EmcommError("device=cuda, but this machine has no GPU that torch can use")
-    gpu_helps = settings.device == "auto" and settings.data and crew.local_gpus()
-    device = torch.device("cuda" if settings.device == "cuda" or gpu_helps else "cpu")
+    is_too_small_for_gpu = settings.device == "auto" and not settings.data
+    device = torch.device(choose_device("cpu" if is_too_small_for_gpu else settings.device))
     inputs = examples.read_inputs(settings)
-    if (needed := training.needed_bytes(settings, inputs)) > (free := placement.free_memory()):
-        raise EmcommError(
-            f"this needs about {needed / 1e9:,.1f} GB of memory, and this machine has "
-            f"{free / 1e9:,.1f} GB free; lower seeds or units, or use fewer examples"
-        )
+    advice = "lower seeds or units, or use fewer examples"
+    require_memory(training.needed_bytes(settings, inputs), advice)
     folder = Folder(out or fresh_location(f"disentangle-{settings.experiment}"))
     with (
         folder.locked(),

@@ -52,9 +52,7 @@ class RunFolder(Run):
     """The runs of one folder, as far as their latest snapshot."""
 
     def __init__(self, location: Location) -> None:
-        super().__init__(location)
-        if "game" not in self.settings and self.settings.keys() & {"space", "experiment"}:
-            raise EmcommError(f"{self.folder} holds no simulation; it has its own report.html")
+        super().__init__(location, "simulation")
         try:
             self.shape = validate(_Shape, dotted(self.settings))
         except EmcommError as error:

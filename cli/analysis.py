@@ -1,16 +1,29 @@
 """`emcomm analyze`, `wcs` and `reproduce`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from emcomm.cli.output import AsJson, console, print_json, print_table
-from emcomm.cli.simulation import Address, Device, Workers
-from emcomm.experiment.errors import EmcommError
-
-if TYPE_CHECKING:
-    import pandas as pd
+from emcomm.cli.options import (
+    Address,
+    Device,
+    Encoder,
+    Parser,
+    Vectors,
+    Workers,
+    given,
+    refuse_to_overwrite,
+)
+from emcomm.cli.output import (
+    AsJson,
+    as_records,
+    console,
+    print_frame,
+    print_json,
+    print_table,
+    save_table,
+)
 
 _NAMING = "The World Color Survey's folder or zip, or a CSV of language,speaker,chip,term."
 Naming = Annotated[Path, Argument(metavar="DIR", help=_NAMING)]
@@ -20,33 +33,6 @@ Languages = Annotated[
     str, Option(metavar="LIST", help="all, odd, even, or numbers and names with commas between.")
 ]
 _HEADLINE = ["condition", "n", "reward", "terms", "agreement", "dialects", "kl_loss", "human_rand"]
-_MOST_ROWS = 80
-
-
-def as_records(table: "pd.DataFrame") -> list[dict[str, Any]]:
-    return list(table.to_dict("records"))
-
-
-def print_frame(table: "pd.DataFrame", most_columns: int | None = None) -> None:
-    names = [name for name in table if not name.endswith(("_low", "_high"))][:most_columns]
-    header = [name.replace("_", " ") for name in names]
-    print_table(header, table[names][:_MOST_ROWS].itertuples(index=False))
-    if len(table) > _MOST_ROWS:
-        console().print(f"and {len(table) - _MOST_ROWS} more rows")
-
-
-def save_table(table: "pd.DataFrame", out: Path, suffixes: tuple[str, ...]) -> None:
-    from emcomm.analysis import frames
-    from emcomm.experiment.folder import Folder
-
-    if out.suffix.lower() not in suffixes:
-        raise EmcommError(f"{out}: the name must end in {' or '.join(suffixes)}")
-    frames.save(Folder(out.parent), out.name, table)
-
-
-def refuse_to_overwrite(out: Path | None, *inputs: Path | None) -> None:
-    if out and out.expanduser().resolve() in [p.expanduser().resolve() for p in inputs if p]:
-        raise EmcommError(f"{out} is also an input; choose another name")
 
 
 def analyze(
@@ -112,13 +98,18 @@ def reproduce(
     name: Annotated[
         str,
         Argument(
-            metavar="NAME", help="color, population, human-like, guess-who or disentanglement."
+            metavar="NAME",
+            help="color, population, human-like, guess-who, disentanglement, summarization, "
+            "wsd or wsi.",
         ),
     ],
     data: Annotated[
-        Path | None, Option(metavar="DIR", help=f"{_NAMING} For disentanglement, CIFAR-10.")
+        Path | None, Option(metavar="DIR", help="The study's data set: docs/results.md lists them.")
     ] = None,
     prior: Prior = None,
+    vectors: Vectors = None,
+    encoder: Encoder = None,
+    parser: Parser = None,
     out: Annotated[
         str | None, Option(metavar="DIR", help="By default runs/reproduce-NAME.")
     ] = None,
@@ -135,10 +126,9 @@ def reproduce(
     """
     from emcomm import analysis
 
-    where: dict[str, Any] = {"workers": workers, "address": address, "device": device}
-    result = analysis.reproduce(
-        name, data=data, prior=prior, out=out, quick=quick, step=step, **where
-    )
+    options = given(data=data, prior=prior, vectors=vectors, encoder=encoder, parser=parser)
+    options |= given(workers=workers, address=address, device=device)
+    result = analysis.reproduce(name, out=out, quick=quick, step=step, **options)
     headline = next(iter(result.tables.values()), None)
     if as_json:
         found = {} if headline is None else result.files | {"results": as_records(headline)}

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from emcomm.cli.analysis import Languages, Naming, refuse_to_overwrite, save_table
-from emcomm.cli.output import AsJson, console, print_json
+from emcomm.cli.analysis import Languages, Naming
+from emcomm.cli.options import refuse_to_overwrite
+from emcomm.cli.output import AsJson, console, print_json, save_table
 from emcomm.experiment.errors import EmcommError, suggestion
 
 app = Typer(help="Download data, or estimate a need prior from it.", rich_markup_mode=None)

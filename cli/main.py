@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from emcomm.cli import analysis, data, play, simulation, sweeps
+from emcomm.cli import analysis, data, embed, play, simulation, summarize, sweeps, wsd, wsi
 from emcomm.experiment.errors import EmcommError, Interrupted
 
 app = typer.Typer(
@@ -20,10 +20,11 @@ for command in (
     *(simulation.simulate, simulation.resume, simulation.settings),
     *(play.play, play.check_game),
     *(analysis.analyze, analysis.wcs, analysis.reproduce),
-    *(sweeps.sweep, sweeps.disentangle),
+    *(sweeps.sweep, sweeps.disentangle, summarize.summarize),
 ):
     app.command()(command)
-app.add_typer(data.app, name="data")
+for name, group in {"embed": embed, "wsd": wsd, "wsi": wsi, "data": data}.items():
+    app.add_typer(group.app, name=name)
 
 
 def _run(arguments: list[str]) -> tuple[int, str]:

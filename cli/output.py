@@ -3,13 +3,18 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from emcomm.experiment.errors import EmcommError
+
 if TYPE_CHECKING:
+    import pandas as pd
     from rich.console import Console
 
+_MOST_ROWS = 80
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 
@@ -48,3 +53,24 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     for row in rows:
         table.add_row(*map(_cell, row))
     console().print(table)
+
+
+def as_records(table: "pd.DataFrame") -> list[dict[str, Any]]:
+    return list(table.to_dict("records"))
+
+
+def print_frame(table: "pd.DataFrame", most_columns: int | None = None) -> None:
+    names = [name for name in table if not name.endswith(("_low", "_high"))][:most_columns]
+    header = [name.replace("_", " ") for name in names]
+    print_table(header, table[names][:_MOST_ROWS].itertuples(index=False))
+    if len(table) > _MOST_ROWS:
+        console().print(f"and {len(table) - _MOST_ROWS} more rows")
+
+
+def save_table(table: "pd.DataFrame", out: Path, suffixes: tuple[str, ...]) -> None:
+    from emcomm.analysis import frames
+    from emcomm.experiment.folder import Folder
+
+    if out.suffix.lower() not in suffixes:
+        raise EmcommError(f"{out}: the name must end in {' or '.join(suffixes)}")
+    frames.save(Folder(out.parent), out.name, table)

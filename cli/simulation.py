@@ -1,10 +1,20 @@
 """`emcomm simulate`, `resume` and `settings`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from emcomm.cli.options import (
+    Address,
+    Assignments,
+    Config,
+    Device,
+    Out,
+    Seed,
+    Seeds,
+    Workers,
+    given,
+)
 from emcomm.cli.output import AsJson, console, print_json, print_table
 
 if TYPE_CHECKING:
@@ -15,15 +25,6 @@ Game = Annotated[
 ]
 Preset = Annotated[str | None, Option(metavar="NAME", help="Named settings, such as paper1.")]
 Rounds = Annotated[int | None, Option(metavar="R", help="Rounds to train for, in all.")]
-Workers = Annotated[int | None, Option(metavar="W", help="Ray actors; 0 runs without Ray.")]
-Address = Annotated[str | None, Option(metavar="HOST:PORT", help="A Ray cluster to run on.")]
-Device = Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where agents compute.")]
-Config = Annotated[Path | None, Option(metavar="FILE", help="Settings in TOML or YAML.")]
-Assignments = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Any setting; `emcomm settings` lists them."),
-]
-Out = Annotated[str | None, Option(metavar="DIR", help="A folder or URI; by default under runs/.")]
 _RUNS_LISTED = 5
 
 
@@ -60,8 +61,8 @@ def simulate(
     config: Config = None,
     assignments: Assignments = None,
     rounds: Rounds = None,
-    seed: Annotated[int | None, Option(metavar="S", help="The first run's seed.")] = None,
-    seeds: Annotated[int | None, Option(metavar="K", help="Independent runs.")] = None,
+    seed: Seed = None,
+    seeds: Seeds = None,
     workers: Workers = None,
     address: Address = None,
     trainer: Annotated[str | None, Option(metavar="engine|rllib|ppo", help="What trains.")] = None,
@@ -75,17 +76,9 @@ def simulate(
     """
     from emcomm import engine
 
-    flags = {"game": game, "population": population, "preset": preset, "rounds": rounds}
-    flags |= {"trainer": trainer}
-    flags |= {
-        "seed": seed,
-        "seeds": seeds,
-        "workers": workers,
-        "address": address,
-        "device": device,
-    }
-    given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
-    _show(engine.simulate(out=out, config=config, set=assignments or (), **given), as_json)
+    flags = given(game=game, population=population, preset=preset, rounds=rounds, trainer=trainer)
+    flags |= given(seed=seed, seeds=seeds, workers=workers, address=address, device=device)
+    _show(engine.simulate(out=out, config=config, set=assignments or (), **flags), as_json)
 
 
 def resume(

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from emcomm.cli.analysis import as_records, print_frame
-from emcomm.cli.output import AsJson, console, print_json, print_table
-from emcomm.cli.simulation import Address, Config, Device, Out
+from emcomm.cli.options import Address, Assignments, Config, Device, Out, Seeds, given
+from emcomm.cli.output import AsJson, as_records, console, print_frame, print_json, print_table
 from emcomm.experiment.errors import EmcommError
 
 if TYPE_CHECKING:
@@ -15,13 +14,7 @@ if TYPE_CHECKING:
 
     from emcomm.analysis.sweeps import SweepResult
 
-Seeds = Annotated[int | None, Option(metavar="K", help="Independent runs of each.")]
-Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting.")]
 _TRIALS_LISTED = 10
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def _print_ranking(ranking: "pd.DataFrame", settings: dict[str, Any]) -> None:
@@ -62,7 +55,8 @@ def sweep(
         str,
         Argument(
             metavar="FILE_OR_PRESET",
-            help="A TOML or YAML file, lsigma, color-noise, or a sweep's folder to go on with.",
+            help="A TOML or YAML file, a sweep's folder to go on with, or a preset: color-noise, "
+            "lsigma, skipgram, summarization, wsd or wsi.",
         ),
     ],
     data: Annotated[Path | None, Option(metavar="DIR", help="The task's data.")] = None,
@@ -86,8 +80,8 @@ def sweep(
     """
     from emcomm import analysis
 
-    options = _given(seeds=seeds, trials=trials, seconds=seconds, cpus=cpus, gpus=gpus)
-    options |= _given(workers=workers, address=address)
+    options = given(seeds=seeds, trials=trials, seconds=seconds, cpus=cpus, gpus=gpus)
+    options |= given(workers=workers, address=address)
     result = analysis.sweep(source, out=out, data=data, set=assignments or (), **options)
     _show_sweep(result, as_json)
     if len(failures := result.tables["failures"]):
@@ -125,13 +119,13 @@ def disentangle(
     from emcomm.tasks.disentanglement.settings import DEFAULTS
 
     if what in DEFAULTS:
-        options = _given(experiment=what, data=data)
+        options = given(experiment=what, data=data)
     elif what and data:
         raise EmcommError(f"give the data once, not as both {what!r} and --data")
     else:
-        options = _given(data=what or data)
-    options |= _given(penalty=penalty, penalty_weight=weight, units=units, steps=steps)
-    options |= _given(seeds=seeds, device=device)
+        options = given(data=what or data)
+    options |= given(penalty=penalty, penalty_weight=weight, units=units, steps=steps)
+    options |= given(seeds=seeds, device=device)
     result = analysis.disentangle(out=out, config=config, set=assignments or (), **options)
     summary, pca = result.tables["summary"], result.tables.get("pca")
     if as_json:

@@ -13,8 +13,9 @@ from emcomm.engine.dialogue import play_moves
 from emcomm.engine.inputs import read_inputs
 from emcomm.engine.placement import Assignment, Job
 from emcomm.engine.settings import resolve
-from emcomm.engine.worker import Worker, compute_mode
+from emcomm.engine.worker import Worker
 from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.devices import compute_mode
 from emcomm.experiment.errors import EmcommError
 from emcomm.populations.game import ROLES
 

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any, Protocol
 
-import torch
-
 from emcomm.engine.placement import Assignment, Job
 from emcomm.engine.settings import Simulation
 from emcomm.engine.worker import start_worker
+from emcomm.experiment import devices
 from emcomm.experiment.errors import EmcommError
 
 Pending = Callable[[], list[Any]]
@@ -57,15 +56,8 @@ def cluster_address(settings: Simulation) -> str | None:
 
 
 def choose_device(settings: Simulation, gpus: float, where: str) -> str:
-    if settings.device == "cuda" and not gpus:
-        raise EmcommError(f"device=cuda, but {where} has no GPU that torch can use")
-    if settings.device != "auto":
-        return settings.device
-    return "cuda" if gpus and settings.trainer != "ppo" else "cpu"
-
-
-def local_gpus() -> int:
-    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+    prefers_cpu = settings.device == "auto" and settings.trainer == "ppo"
+    return devices.choose_device("cpu" if prefers_cpu else settings.device, gpus, where)
 
 
 def _is_ray_running() -> bool:
@@ -80,11 +72,11 @@ def workplace(settings: Simulation, job: Job, needed_bytes: int) -> Iterator[Hir
         with ray_workplace(settings, job, needed_bytes) as hire:
             yield hire
         return
-    device = choose_device(settings, local_gpus(), "this machine")
+    device = choose_device(settings, devices.local_gpus(), "this machine")
     with ExitStack() as session:
         if settings.trainer == "ppo" and not _is_ray_running():
             from emcomm.engine.ray_session import private_ray
 
             # PPO needs Ray's object store even in one process, and would start an open Ray.
-            session.enter_context(private_ray(cpus=0, gpus=local_gpus()))
+            session.enter_context(private_ray(cpus=0, gpus=devices.local_gpus()))
         yield lambda round: nullcontext(LocalCrew(job, device, round))

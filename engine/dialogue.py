@@ -71,7 +71,7 @@ class Opponent:
     """An agent as a run's last checkpoint has it."""
 
     def __init__(self, location: Location, seat: int = 0, run: int = 0) -> None:
-        stored = Run(location)
+        stored = Run(location, "simulation")
         settings, game_type = resolve(stored.settings, preset=False)
         if settings.trainer == "ppo":
             raise EmcommError("playing needs the game's own networks, and trainer=ppo has others")

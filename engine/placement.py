@@ -1,26 +1,21 @@
 """Which worker holds which agents, and whether they fit."""
 
-import resource
-import sys
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
 import torch
 
 from emcomm.engine.games import GameType
 from emcomm.engine.settings import Simulation, settings_type
+from emcomm.experiment import machine
 from emcomm.experiment.checkpoints import Arrays
-from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.settings import Tree
 from emcomm.populations.game import Game
 from emcomm.populations.keys import Ints
 from emcomm.populations.society import Society
 
 _GAMES_WORTH_A_WORKER = 20_000  # per round; below it, splitting costs more than it saves
-_PROCESS_BYTES = 400 << 20
+PROCESS_BYTES = 400 << 20
 _SNAPSHOT_BYTES_PER_ROW = 64
 
 
@@ -88,22 +83,6 @@ def bytes_per_pair(game: Game[Any]) -> int:
     return 4 * (game.activations * int(game.settings.batch) + 2 * parameters_per_agent(game))
 
 
-def local_cores() -> int:
-    if sys.platform == "linux":
-        return len(psutil.Process().cpu_affinity())
-    return psutil.cpu_count(logical=False) or 1
-
-
-def free_memory() -> int:
-    limits = [psutil.virtual_memory().available]
-    for limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(limit).read_text()))
-    if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-        limits.append(address_space - psutil.Process().memory_info().vms)
-    return min(limits)
-
-
 def worker_bytes(settings: Simulation, game: Game[Any]) -> int:
     """Weights and both of Adam's moments for every agent, and one pair in play."""
     agents = settings.population * settings.seeds
@@ -116,12 +95,8 @@ def driver_bytes(settings: Simulation, game: Game[Any]) -> int:
 
 
 def actor_bytes(settings: Simulation) -> int:
-    return _PROCESS_BYTES * (1 if settings.workers is None else settings.workers)
+    return PROCESS_BYTES * (1 if settings.workers is None else settings.workers)
 
 
 def require_memory(needed: int, available: float, where: str) -> None:
-    if needed > available:
-        raise EmcommError(
-            f"this simulation needs about {needed / 1e9:,.1f} GB of memory, and {where} has "
-            f"{available / 1e9:,.1f} GB free; lower population, seeds or game.batch"
-        )
+    machine.require_memory(needed, "lower population, seeds or game.batch", available, where)

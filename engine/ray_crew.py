@@ -22,6 +22,7 @@ from emcomm.engine.ray_session import joined_ray, private_ray, send_along
 from emcomm.engine.settings import Simulation
 from emcomm.engine.sockets import Address, SocketPost
 from emcomm.engine.worker import start_worker
+from emcomm.experiment import devices, machine
 from emcomm.experiment.errors import EmcommError
 
 _NODE_DEATH_SECONDS = 40.0  # how long Ray may go on counting a node that has gone
@@ -181,9 +182,9 @@ def _reserved(
 @contextmanager
 def ray_workplace(settings: Simulation, job: Job, needed_bytes: int) -> Iterator[Hire]:
     if (address := crew.cluster_address(settings)) is None:
-        cores = placement.local_cores()
+        cores = machine.local_cores()
         workers = settings.workers or max(1, cores // settings.threads)
-        session, needed_bytes = private_ray(workers * settings.threads, crew.local_gpus()), 0
+        session, needed_bytes = private_ray(workers * settings.threads, devices.local_gpus()), 0
     else:
         session = joined_ray(address)
     send_along(job.game)

@@ -15,7 +15,7 @@ from emcomm.engine.driver import Driver
 from emcomm.engine.games import GameType
 from emcomm.engine.inputs import read_inputs
 from emcomm.engine.settings import Simulation, read_config, resolve
-from emcomm.experiment import checkpoints
+from emcomm.experiment import checkpoints, devices, machine
 from emcomm.experiment.checkpoints import Arrays
 from emcomm.experiment.errors import EmcommError, Interrupted
 from emcomm.experiment.folder import Folder, Location
@@ -70,14 +70,14 @@ def _build_game(settings: Simulation, game_type: GameType, inputs: Arrays) -> Ga
     game = game_type(settings.game, inputs, torch.device("cpu"))
     needed = placement.driver_bytes(settings, game)
     if crew.cluster_address(settings) is None:
-        gpus = crew.local_gpus()
+        gpus = devices.local_gpus()
         if crew.choose_device(settings, gpus, "this machine") == "cpu":
             needed += placement.worker_bytes(settings, game) + placement.actor_bytes(settings)
         else:
             usable = range(gpus if settings.seeds > 1 or (settings.workers or 0) > 1 else 1)
             memory = sum(torch.cuda.get_device_properties(gpu).total_memory for gpu in usable)
             placement.require_memory(placement.worker_bytes(settings, game), memory, "the GPU")
-    placement.require_memory(needed, placement.free_memory(), "this machine")
+    placement.require_memory(needed, machine.free_memory(), "this machine")
     return game
 
 
@@ -134,7 +134,7 @@ def simulate(
     game = _build_game(resolved, game_type, inputs)
     folder = Folder(out or fresh_location(resolved.game.name.rpartition(":")[2].lower()))
     with folder.locked():
-        run = Run.create(folder, resolved.model_dump(mode="json"), inputs, _CLAIMED)
+        run = Run.create(folder, resolved.model_dump(mode="json"), inputs, _CLAIMED, "simulation")
         try:
             return Result(run, resolved, game, _train(run, resolved, game, progress))
         except KeyboardInterrupt:
@@ -158,12 +158,8 @@ def resume(
 
     A folder cannot choose the cluster: pass `address` again, or set `RAY_ADDRESS`.
     """
-    with Run(location).folder.locked():
+    with Run(location, "simulation").folder.locked():
         run = Run(location)
-        if "task" in run.settings:
-            raise EmcommError(
-                f"{run.folder} holds no simulation; a sweep goes on with `emcomm sweep`"
-            )
         changes = {"rounds": rounds, "workers": workers, "device": device}
         if address and run.settings.get("workers") == 0:
             run.settings["workers"] = None

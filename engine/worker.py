@@ -2,12 +2,9 @@
 
 import pkgutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from emcomm.engine import observation, schedule, schooling
 from emcomm.engine.cuda_graphs import GraphedTables
@@ -15,6 +12,7 @@ from emcomm.engine.observation import Observation
 from emcomm.engine.placement import Assignment, Job
 from emcomm.engine.shard import Play, Shard
 from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.devices import compute_mode
 from emcomm.populations.exchange import Post
 from emcomm.populations.game import Game
 from emcomm.populations.keys import Ints
@@ -35,20 +33,6 @@ class Report(NamedTuple):
     seconds: float
     is_finite: bool
     observation: Observation
-
-
-@contextmanager
-def compute_mode(threads: int) -> Iterator[None]:
-    """Unscaled inputs saturate softmaxes, and denormal arithmetic is many times slower."""
-    earlier_threads, was_flushing = torch.get_num_threads(), not torch.tensor(1e-40).mul(1).item()
-    torch.set_num_threads(threads)
-    torch.set_flush_denormal(True)
-    try:
-        with torch.enable_grad():
-            yield
-    finally:
-        torch.set_flush_denormal(was_flushing)
-        torch.set_num_threads(earlier_threads)
 
 
 class Worker:

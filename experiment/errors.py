@@ -17,3 +17,9 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
     choices = sorted(valid)
     nearest = difflib.get_close_matches(name.lower(), choices, n=1)
     return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
+
+
+def missing_extra(feature: str, extra: str) -> EmcommError:
+    return EmcommError(
+        f"{feature} needs an extra; in emcomm's source folder, run: pip install '.[{extra}]'"
+    )

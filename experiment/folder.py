@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 from filelock import FileLock, Timeout
@@ -60,24 +60,31 @@ class Folder:
         except (ValueError, RecursionError):
             raise EmcommError(f"{self}/{name} is damaged: it is not JSON") from None
 
-    def write(self, name: str, data: bytes) -> None:
+    @contextmanager
+    def writing(self, name: str) -> Iterator[BinaryIO]:
+        """A file that replaces `name` only once it is whole."""
         if not self.is_local:  # an object store shows a file only when it is complete
             with self.filesystem.open_output_stream(self.path(name), compression=None) as stream:
-                stream.write(data)
+                yield stream
             return
         path = Path(self.path(name))
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(".draft")
+        draft = path.with_name(f".draft-{os.getpid()}")
         try:
             with draft.open("wb") as file:
-                file.write(data)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(path)
         except OSError as error:
+            raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+        finally:
             with suppress(OSError):
                 draft.unlink()
-            raise OSError(error.errno, error.strerror, str(path)) from None
+
+    def write(self, name: str, data: bytes) -> None:
+        with self.writing(name) as file:
+            file.write(data)
 
     def write_json(self, name: str, value: Any) -> None:
         self.write(name, (json.dumps(value, indent=2) + "\n").encode())

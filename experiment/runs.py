@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from emcomm.experiment import checkpoints
 from emcomm.experiment.checkpoints import Arrays
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.folder import Folder, Location
@@ -24,8 +25,15 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 CONFIG = "config.json"
+KINDS = {
+    "simulation": "a simulation",
+    "sweep": "a sweep",
+    "disentanglement": "a run of `emcomm disentangle`",
+    "vectors": "word vectors",
+    "wsd": "a model of word senses",
+}
 _INPUTS = "config.inputs.npz"
-_PACKAGES = ("emcomm", "torch", "numba", "numpy", "pyarrow", "networkx", "ray")
+_PACKAGES = ("emcomm", "torch", "numba", "numpy", "pyarrow", "networkx", "ray", "gensim")
 
 
 def versions() -> dict[str, str]:
@@ -50,10 +58,26 @@ def fresh_location(label: str) -> Path:
             return path
 
 
+def require_free(folder: Folder, claimed: Iterable[str]) -> None:
+    """Refuse a folder in which a new run would overwrite something."""
+    if folder.has(CONFIG):
+        advice = "resume it, or choose" if folder.has(checkpoints.FOLDER) else "choose"
+        raise EmcommError(f"{folder} already holds a run; {advice} another folder")
+    if taken := sorted(set(claimed) & set(folder.names())):
+        raise EmcommError(f"{folder} already holds {taken[0]!r}; choose another folder")
+
+
+def _unstated_kind(settings: dict[str, Any]) -> str:
+    """Format 1 need not state it."""
+    if "space" in settings:
+        return "sweep"
+    return "disentanglement" if "experiment" in settings else "simulation"
+
+
 class Run:
     """Reads a run folder. It never unpickles, and never imports code that the folder names."""
 
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: Location, kind: str | None = None) -> None:
         self.folder = Folder(location)
         if not self.folder.has(CONFIG):
             raise EmcommError(f"{self.folder} holds no run: it has no {CONFIG}")
@@ -65,25 +89,26 @@ class Run:
                 self.settings: dict[str, Any] = settings
             case _:
                 raise EmcommError(f"{self.folder}/{CONFIG} is not the config of an emcomm run")
+        self.kind = str(config.get("kind") or _unstated_kind(settings))
+        if kind and self.kind != kind:
+            found, wanted = (KINDS.get(name, repr(name)) for name in (self.kind, kind))
+            raise EmcommError(f"{self.folder} holds {found}, not {wanted}")
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self.folder)!r})"
 
-    @classmethod
+    @staticmethod
     def create(
-        cls, folder: Folder, settings: dict[str, Any], inputs: Arrays, claimed: Iterable[str]
+        folder: Folder, settings: dict[str, Any], inputs: Arrays, claimed: Iterable[str], kind: str
     ) -> "Run":
         """Start a run that will write under the names `claimed`."""
-        if folder.has(CONFIG):
-            raise EmcommError(f"{folder} already holds a run; resume it, or choose another folder")
-        if taken := sorted(set(claimed) & set(folder.names())):
-            raise EmcommError(f"{folder} already holds {taken[0]!r}; choose another folder")
+        require_free(folder, claimed)
         archive = io.BytesIO()
         np.savez_compressed(archive, allow_pickle=False, **inputs)
         folder.write(_INPUTS, archive.getvalue())
-        config = {"format_version": FORMAT_VERSION, "versions": versions(), "settings": settings}
-        folder.write_json(CONFIG, config)
-        return cls(folder.location)
+        config = {"format_version": FORMAT_VERSION, "kind": kind, "versions": versions()}
+        folder.write_json(CONFIG, config | {"settings": settings})
+        return Run(folder.location)
 
     def amend(self, settings: dict[str, Any]) -> None:
         self.settings = self.config["settings"] = settings

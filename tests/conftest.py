@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
+from tiny_encoder import tiny_encoder  # noqa: F401
 
 
 @pytest.fixture(scope="session", autouse=True)

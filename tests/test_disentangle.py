@@ -12,7 +12,7 @@ from runs import EMCOMM
 
 from emcomm import analysis
 from emcomm.analysis.disentanglement import tabulate, train
-from emcomm.engine.worker import compute_mode
+from emcomm.experiment.devices import compute_mode
 from emcomm.experiment.errors import EmcommError, Interrupted
 from emcomm.experiment.runs import Run
 from emcomm.populations.penalties import l_sigma

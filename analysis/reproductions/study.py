@@ -26,6 +26,9 @@ STUDIES = {
     "human-like": "emcomm.analysis.reproductions.human_like",
     "guess-who": "emcomm.analysis.reproductions.guess_who",
     "disentanglement": "emcomm.analysis.reproductions.disentanglement",
+    "summarization": "emcomm.analysis.reproductions.summarization",
+    "wsd": "emcomm.analysis.reproductions.wsd",
+    "wsi": "emcomm.analysis.reproductions.wsi",
 }
 STEPS = ("all", "train", "tables")
 
@@ -35,6 +38,9 @@ class Request:
     quick: bool = False
     data: Path | None = None
     prior: Path | None = None
+    vectors: str | None = None
+    encoder: str | None = None
+    parser: str | None = None
 
 
 @dataclass(frozen=True)
@@ -143,6 +149,9 @@ def reproduce(
     *,
     data: Location | None = None,
     prior: Location | None = None,
+    vectors: str | None = None,
+    encoder: str | None = None,
+    parser: str | None = None,
     out: Location | None = None,
     quick: bool = False,
     step: str = "all",
@@ -159,7 +168,8 @@ def reproduce(
         if given not in valid:
             raise EmcommError(f"unknown {kind} {given!r}; {suggestion(given, valid)}")
     module: object = importlib.import_module(STUDIES[name])
-    request = Request(quick, Path(data) if data else None, Path(prior) if prior else None)
+    files = Path(data) if data else None, Path(prior) if prior else None
+    request = Request(quick, *files, vectors, encoder, parser)
     location = out or f"runs/reproduce-{name}{'-quick' * quick}"
     study = cast(Study, module)
     if isinstance(module, OwnStudy):

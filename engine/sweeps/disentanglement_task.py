@@ -1,20 +1,29 @@
 """The L_Σ experiments as a task. Trials never see the test examples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
 import torch
 
 from emcomm.engine.sweeps.task import Goal, Goals, Share, Step, Task
-from emcomm.engine.worker import compute_mode
 from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.devices import compute_mode
 from emcomm.experiment.settings import Tree
 from emcomm.tasks.disentanglement import examples, training
-from emcomm.tasks.disentanglement.settings import Disentanglement, resolve
+from emcomm.tasks.disentanglement.settings import FIGURE_WEIGHTS, Disentanglement, resolve
 
 
 class DisentanglementTask(Task[Disentanglement]):
     reserved = Task.reserved | {"compare"}
     input_settings = ("experiment", "data", "standardise")
+    presets: ClassVar[Mapping[str, Tree]] = {
+        "lsigma": {
+            "metric": "tdv",
+            "second_metric": "mse",
+            "seeds": 10,
+            "space": {"penalty_weight": list(FIGURE_WEIGHTS)},
+        }
+    }
 
     def __init__(self, *layers: Tree) -> None:
         self.settings = resolve(*layers, {"compare": []})

@@ -45,9 +45,7 @@ class Sweep(Run):
     """A sweep's tables: `trials` has a row per point, `curves` one per point, seed and step."""
 
     def __init__(self, location: Location) -> None:
-        super().__init__(location)
-        if "space" not in self.settings:
-            raise EmcommError(f"{self.folder} holds a run, but not a sweep")
+        super().__init__(location, "sweep")
         self._trials = self.arrow(_TRIALS) if self.folder.has(_TRIALS) else pa.table({})
         self.trials_run = 0
         """By this command."""
@@ -57,7 +55,7 @@ class Sweep(Run):
         """A sweep may grow, but its trials must stay comparable."""
         wanted = settings.model_dump(mode="json")
         if not folder.has(CONFIG):
-            Run.create(folder, wanted, {}, CLAIMED)
+            Run.create(folder, wanted, {}, CLAIMED, "sweep")
         sweep = cls(folder.location)
         was, now = (
             s["settings"] | {"task": s["task"], "seed": s["seed"]} for s in (sweep.settings, wanted)

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from emcomm.engine import crew, placement
 from emcomm.engine.sweeps.plan import Plan
+from emcomm.experiment import devices, machine
 from emcomm.experiment.errors import EmcommError
 
 Node = Mapping[str, float]
@@ -13,8 +13,8 @@ _ACTOR_BYTES = 400 << 20
 
 
 def this_machine() -> Node:
-    cores = placement.local_cores()
-    return {"CPU": cores, "GPU": crew.local_gpus(), "memory": placement.free_memory()}
+    cores = machine.local_cores()
+    return {"CPU": cores, "GPU": devices.local_gpus(), "memory": machine.free_memory()}
 
 
 def _room(plan: Plan, node: Node) -> dict[str, int]:

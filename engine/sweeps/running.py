@@ -15,8 +15,8 @@ from emcomm.engine.sweeps import resources
 from emcomm.engine.sweeps.coordinator import Coordinator
 from emcomm.engine.sweeps.ledger import CLAIMED, Sweep
 from emcomm.engine.sweeps.plan import Plan
-from emcomm.engine.sweeps.presets import PRESETS
 from emcomm.engine.sweeps.settings import as_layer, read_source, resolve
+from emcomm.engine.sweeps.task import PRESETS
 from emcomm.engine.sweeps.trial import updates
 from emcomm.experiment.errors import Interrupted
 from emcomm.experiment.folder import Folder, Location

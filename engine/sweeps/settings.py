@@ -6,16 +6,15 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from emcomm.engine.sweeps.presets import PRESETS
 from emcomm.engine.sweeps.space import MAX_TRIALS, is_axis
-from emcomm.engine.sweeps.task import Goal
+from emcomm.engine.sweeps.task import PRESETS, Goal, find_task
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.settings import Settings, Tree, merge, read_file, validate
 
 
 class SweepSettings(Settings):
     task: str = "simulate"
-    """`simulate`, `disentangle`, or `module:Class`."""
+    """`simulate`, `disentangle`, `embed`, `summarize`, `wsd`, `wsi`, or `module:Class`."""
     settings: dict[str, Any] = Field(default_factory=dict)
     """The task's settings that all trials share."""
     space: dict[str, Any] = Field(default_factory=dict)
@@ -64,7 +63,7 @@ class SweepSettings(Settings):
 def read_source(source: str) -> Tree:
     """A preset, or a sweep file."""
     if source in PRESETS:
-        return PRESETS[source]
+        return {"task": PRESETS[source], **find_task(PRESETS[source]).presets[source]}
     path = Path(source)
     if not (path.suffix or path.expanduser().exists()):
         raise EmcommError(f"{source!r} is no file and no preset; {suggestion(source, PRESETS)}")

@@ -1,8 +1,8 @@
 """Any game as a task. A trial's seeds share one stack, and train as `emcomm simulate`'s do."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -24,6 +24,16 @@ _UNRECORDED = {"sampled_games": 0, "panel": 0}  # a trial keeps no games, only m
 
 class SimulationTask(Task[Simulation]):
     reserved = Task.reserved | {"workers", "address", "resource_wait", "checkpoint_every"}
+    presets: ClassVar[Mapping[str, Tree]] = {
+        "color-noise": {
+            "metric": "reward",
+            "second_metric": "terms",
+            "second_goal": "min",
+            "seeds": 25,
+            "settings": {"preset": "paper1"},
+            "space": {"game.perception_noise": [2**power for power in range(1, 9)]},
+        }
+    }
 
     def __init__(self, *layers: Tree) -> None:
         if any("data" in layer for layer in layers):

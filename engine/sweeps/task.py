@@ -13,7 +13,20 @@ from emcomm.experiment.settings import Settings, Tree, flatten, merge, validate
 BUILT_IN = {
     "simulate": "emcomm.engine.sweeps.simulation_task:SimulationTask",
     "disentangle": "emcomm.engine.sweeps.disentanglement_task:DisentanglementTask",
+    "embed": "emcomm.engine.sweeps.embedding_task:EmbeddingTask",
+    "summarize": "emcomm.engine.sweeps.summarization_task:SummarizationTask",
+    "wsd": "emcomm.engine.sweeps.wsd_task:WsdTask",
+    "wsi": "emcomm.engine.sweeps.wsi_task:WsiTask",
 }
+PRESETS = {
+    "color-noise": "simulate",
+    "lsigma": "disentangle",
+    "skipgram": "embed",
+    "summarization": "summarize",
+    "wsd": "wsd",
+    "wsi": "wsi",
+}
+"""Named sweeps, and the task whose `presets` holds each."""
 Goal = Literal["max", "min"]
 Goals = Mapping[str, Goal | None]
 Step = tuple[int, Mapping[str, npt.ArrayLike]]
@@ -45,6 +58,8 @@ class Task(ABC, Generic[OwnSettings]):
     """Settings that the sweep decides."""
     input_settings: ClassVar[tuple[str, ...] | None] = None
     """The settings that `read_inputs` depends on, if not all. Trials share what it has read."""
+    presets: ClassVar[Mapping[str, Tree]] = {}
+    """Named sweeps, each as a sweep file would give it, less its `task`."""
 
     def __init__(self, *layers: Tree) -> None:
         self.settings: OwnSettings = validate(self.settings_type, merge(*layers))

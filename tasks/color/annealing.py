@@ -6,9 +6,9 @@ import zipfile
 from contextlib import suppress
 
 import numpy as np
-import platformdirs
 
 from emcomm.experiment.folder import Folder
+from emcomm.experiment.machine import cache_path
 from emcomm.populations.keys import Floats
 from emcomm.tasks.color.bottleneck import Bound, Needs
 
@@ -85,7 +85,7 @@ def bound(needs: Needs) -> Bound:
     """The bound, from the user's cache folder if it has been computed before."""
     given = (BETAS, needs.prior, needs.meanings)
     digest = hashlib.sha256(_SOLVER_VERSION + b"".join(a.round(9).tobytes() for a in given))
-    cache, name = Folder(platformdirs.user_cache_path("emcomm")), f"{digest.hexdigest()[:24]}.npz"
+    cache, name = Folder(cache_path()), f"{digest.hexdigest()[:24]}.npz"
     try:
         solution = dict(np.load(io.BytesIO(cache.read(name)), allow_pickle=False))
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):

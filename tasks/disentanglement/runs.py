@@ -13,7 +13,7 @@ import torch
 from emcomm.experiment import checkpoints, progress
 from emcomm.experiment.checkpoints import Arrays
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.folder import Folder
+from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.runs import CONFIG, Run
 from emcomm.experiment.settings import flatten
 from emcomm.experiment.tables import TableWriter, write_table
@@ -40,11 +40,14 @@ def penalty_name(condition: PenaltySettings) -> str:
 class Models(Run):
     """Trained models. `model` counts the seeds of each penalty in turn, as in the tables."""
 
+    def __init__(self, location: Location) -> None:
+        super().__init__(location, "disentanglement")
+
     @classmethod
     def open_or_create(cls, folder: Folder, settings: Disentanglement, inputs: Arrays) -> "Models":
         kept: Arrays = {name: inputs[name] for name in ("centre", "scale") if name in inputs}
         if not folder.has(CONFIG):
-            Run.create(folder, settings.model_dump(mode="json"), kept, _CLAIMED)
+            Run.create(folder, settings.model_dump(mode="json"), kept, _CLAIMED, "disentanglement")
         models = cls(folder.location)
         stored, wanted = flatten(models.resolved), flatten(settings)
         for name in (name for name in stored if name not in _MAY_CHANGE):
@@ -61,8 +64,6 @@ class Models(Run):
 
     @cached_property
     def resolved(self) -> Disentanglement:
-        if "experiment" not in self.settings:
-            raise EmcommError(f"{self.folder} holds a run, but not of `emcomm disentangle`")
         return resolve(self.settings)
 
     def encode(self, examples: npt.ArrayLike, model: int | None = None) -> npt.NDArray[np.float32]:

@@ -1,0 +1,44 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from emcomm.experiment.errors import EmcommError
+
+Workers = Annotated[int | None, Option(metavar="W", help="Ray actors; 0 runs without Ray.")]
+Address = Annotated[str | None, Option(metavar="HOST:PORT", help="A Ray cluster to run on.")]
+Device = Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where to compute.")]
+Config = Annotated[Path | None, Option(metavar="FILE", help="Settings in TOML or YAML.")]
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Any setting; `emcomm settings` lists them."),
+]
+Out = Annotated[str | None, Option(metavar="DIR", help="A folder or URI; by default under runs/.")]
+Seed = Annotated[int | None, Option(metavar="S", help="The first run's seed.")]
+Seeds = Annotated[int | None, Option(metavar="K", help="Independent runs.")]
+Vectors = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="A word2vec or GloVe file, a model of `emcomm embed`, a spaCy model or a "
+        "gensim-data name.",
+    ),
+]
+Encoder = Annotated[
+    str | None, Option(metavar="NAME", help="A Hugging Face model's name or folder.")
+]
+Parser = Annotated[
+    str | None, Option(metavar="NAME", help="A spaCy model's name or folder, for parse trees.")
+]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user passed."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def refuse_to_overwrite(out: Path | None, *inputs: Path | None) -> None:
+    if out and out.expanduser().resolve() in [p.expanduser().resolve() for p in inputs if p]:
+        raise EmcommError(f"{out} is also an input; choose another name")

@@ -1,0 +1,5 @@
+"""`emcomm summarize`."""
+
+
+def summarize() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`emcomm wsi`."""
+
+from typer import Typer
+
+app = Typer(help="Find a word's senses in unlabelled text.", rich_markup_mode=None)

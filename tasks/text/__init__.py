@@ -1,0 +1,1 @@
+"""What the language tasks share: text, tokens, vectors and encoders."""
