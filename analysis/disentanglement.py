@@ -13,7 +13,7 @@ from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.interruption import deferred_interrupt
 from emcomm.experiment.progress import progress_bar
 from emcomm.experiment.runs import Run, fresh_location
-from emcomm.experiment.settings import Assignments, read_assignments
+from emcomm.experiment.settings import Assignments, read_assignments, read_config
 
 if TYPE_CHECKING:
     from emcomm.tasks.disentanglement.settings import Disentanglement
@@ -78,7 +78,6 @@ def disentangle(
     Keyword arguments are settings, such as `experiment="xor"` or `data="vectors.npy"`. They win
     over `set`, which wins over the file `config`. Bad input raises `EmcommError`.
     """
-    from emcomm.engine.settings import read_config
     from emcomm.tasks.disentanglement.settings import resolve
 
     from_file = read_config(Path(config)) if config else {}

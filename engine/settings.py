@@ -2,14 +2,13 @@
 
 import functools
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, create_model, model_validator
 
 from emcomm.engine.games import GameType, find_game
 from emcomm.experiment.errors import EmcommError, suggestion
-from emcomm.experiment.settings import Settings, Tree, merge, read_file, validate
+from emcomm.experiment.settings import Settings, merge, validate
 from emcomm.populations.game import GameSettings
 from emcomm.populations.society import SocietySettings
 from emcomm.populations.stack import OptimizerSettings
@@ -94,12 +93,6 @@ class Simulation(Settings):
 def settings_type(game: GameType) -> type[Simulation]:
     own = (game.settings_type, Field(default_factory=game.settings_type))
     return create_model("Simulation", __base__=Simulation, game=own)
-
-
-def read_config(path: Path) -> Tree:
-    """A settings file, or the `config.json` of an earlier run."""
-    tree = read_file(path)
-    return dict(tree["settings"]) if {"format_version", "settings"} <= set(tree) else tree
 
 
 def resolve(*layers: Mapping[str, Any], preset: bool = True) -> tuple[Simulation, GameType]:

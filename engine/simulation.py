@@ -14,7 +14,7 @@ from emcomm.engine import crew, placement, records
 from emcomm.engine.driver import Driver
 from emcomm.engine.games import GameType
 from emcomm.engine.inputs import read_inputs
-from emcomm.engine.settings import Simulation, read_config, resolve
+from emcomm.engine.settings import Simulation, resolve
 from emcomm.experiment import checkpoints, devices, machine
 from emcomm.experiment.checkpoints import Arrays
 from emcomm.experiment.errors import EmcommError, Interrupted
@@ -22,7 +22,7 @@ from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.interruption import deferred_interrupt
 from emcomm.experiment.progress import progress_bar
 from emcomm.experiment.runs import Run, fresh_location
-from emcomm.experiment.settings import Assignments, read_assignments
+from emcomm.experiment.settings import Assignments, read_assignments, read_config
 from emcomm.populations import lexicons
 from emcomm.populations.game import Game
 

@@ -92,6 +92,12 @@ def read_file(path: Path) -> Tree:
     return merge(tree or {})
 
 
+def read_config(path: Path) -> Tree:
+    """A settings file, or the `config.json` of an earlier run."""
+    tree = read_file(path)
+    return dict(tree["settings"]) if {"format_version", "settings"} <= set(tree) else tree
+
+
 def read_assignments(assignments: Assignments) -> Tree:
     """`KEY=VALUE` texts. A value stays text for its setting to convert, unless it is a list,
     a mapping or `none`."""

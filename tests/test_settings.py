@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from emcomm.engine.settings import read_config, resolve
+from emcomm.engine.settings import resolve
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.settings import read_assignments
+from emcomm.experiment.settings import read_assignments, read_config
 from emcomm.experiment.user_files import decode
 
 
