@@ -1,0 +1,69 @@
+"""The settings of training word vectors, and each method's defaults."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import Field
+
+from emcomm.experiment.errors import EmcommError, suggestion
+from emcomm.experiment.settings import Settings, merge, validate
+
+
+class Embedding(Settings):
+    method: Literal["skipgram", "glove", "cw", "ppmi"] = "skipgram"
+    """Skip-gram with negative sampling, GloVe, Collobert-Weston, or PPMI with SVD."""
+    dimensions: int = Field(100, ge=1, le=4096)
+    """Of a word's vector."""
+    window: int = Field(5, ge=1, le=100)
+    """Context words on each side."""
+    passage: Literal["line", "paragraph"] = "line"
+    """What a window stays within. Choose `paragraph` for hard-wrapped text."""
+    min_count: int = Field(5, ge=1)
+    """Rarer words are taken out of the text."""
+    max_words: int = Field(400_000, ge=2, le=10_000_000)
+    """Only this many of the most frequent words are kept."""
+    subsample: float = Field(1e-4, ge=0, lt=1)
+    """Words with a larger share of the text are thinned out at random. 0 keeps them all."""
+    epochs: int = Field(5, ge=1, le=100_000)
+    """Passes over the text; for GloVe over the counts, and for PPMI the SVD's power iterations."""
+    learning_rate: float = Field(0.025, gt=0, le=10)
+    """Falls linearly in skip-gram. GloVe and Collobert-Weston use AdaGrad."""
+    negatives: int = Field(5, ge=1, le=100)
+    """Random words for each true one, in skip-gram and Collobert-Weston."""
+    smoothing: float = Field(0.75, ge=0, le=1)
+    """The power of the counts by which random words are drawn, and of PPMI's context counts."""
+    hidden: int = Field(100, ge=1, le=4096)
+    """Units in the Collobert-Weston network."""
+    full_weight_count: float = Field(10, gt=0)
+    """GloVe's x_max: rarer pairs weigh less."""
+    singular_power: float = Field(0.5, ge=0, le=1)
+    """PPMI's vectors are scaled by the singular values to this power."""
+    max_pairs: int = Field(50_000_000, ge=100, le=10**9)
+    """Different word pairs that GloVe and PPMI hold. Beyond it, the rarest are dropped."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """On one thread, the same seed gives the same vectors."""
+    threads: int | None = Field(None, ge=1, le=1024)
+    """By default, one for each core."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """For Collobert-Weston. The other methods run on the CPU."""
+
+    @property
+    def steps(self) -> int:
+        """How often training gives vectors."""
+        return 1 if self.method == "ppmi" else self.epochs
+
+
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "skipgram": {},
+    "glove": {"window": 10, "subsample": 0, "epochs": 15, "learning_rate": 0.05},
+    "cw": {"dimensions": 50, "window": 2, "epochs": 3, "learning_rate": 0.1, "negatives": 1},
+    "ppmi": {},
+}
+
+
+def resolve(*layers: Mapping[str, Any]) -> Embedding:
+    """Lay settings over their method's defaults, and check them."""
+    given = merge(*layers)
+    if (name := str(given.get("method", "skipgram"))) not in DEFAULTS:
+        raise EmcommError(f"unknown method {name!r}; {suggestion(name, DEFAULTS)}")
+    return validate(Embedding, merge(DEFAULTS[name], given))

@@ -1,0 +1,112 @@
+"""Trains word vectors by any of the four methods."""
+
+import importlib
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.machine import local_cores, require_memory
+from emcomm.experiment.progress import Report, progress_bar
+from emcomm.experiment.runs import fresh_location, require_free
+from emcomm.experiment.settings import Assignments, read_assignments, read_config
+from emcomm.tasks.embeddings.corpus import Corpus, encode, read_passages
+from emcomm.tasks.embeddings.settings import Embedding, resolve
+from emcomm.tasks.text.documents import Paths, find_files
+from emcomm.tasks.text.vectors import CLAIMED, Vectors, save_vectors
+
+# Each has a function `epochs`, and a slow import of its own.
+_MODULES = {"skipgram": "skipgram", "glove": "glove", "cw": "collobert_weston", "ppmi": "ppmi"}
+_MATRICES = {"skipgram": 3, "glove": 6, "cw": 3, "ppmi": 8}
+
+
+class Model(NamedTuple):
+    folder: Folder
+    vectors: Vectors
+    settings: Embedding
+
+
+def needed_bytes(settings: Embedding, words: int) -> int:
+    """For the weights and their copies. `max_pairs` bounds the counts."""
+    network = (2 * settings.window + 1) * settings.hidden * (settings.method == "cw")
+    return 4 * _MATRICES[settings.method] * (words + network) * settings.dimensions
+
+
+def epochs(corpus: Corpus, settings: Embedding) -> Iterator[Vectors]:
+    """The vectors after each of `settings.steps`. The next step may overwrite them."""
+    require_memory(needed_bytes(settings, len(corpus.words)), "lower dimensions or max_words")
+    method = importlib.import_module(f"{__package__}.{_MODULES[settings.method]}")
+    threads = settings.threads or local_cores()
+    with threadpool_limits(threads):
+        for vectors in method.epochs(corpus, settings, threads):
+            if not np.abs(vectors.matrix).max() < 1e6:
+                raise EmcommError("training diverged; try a lower learning_rate")
+            yield vectors
+
+
+def _reported(passages: Iterable[Sequence[str]], report: Report) -> Iterator[Sequence[str]]:
+    for count, passage in enumerate(passages):
+        if isinstance(passage, str):
+            raise EmcommError(f"expected lists of tokens, not text such as {passage[:20]!r}")
+        if count and count % 100_000 == 0:
+            report(0, f"read {count:,} passages")
+        yield passage
+
+
+def _fit(passages: Iterable[Sequence[str]], settings: Embedding, progress: bool) -> Vectors:
+    with (
+        tempfile.TemporaryFile() as file,
+        progress_bar(settings.method, settings.steps, shown=progress) as report,
+    ):
+        corpus = encode(_reported(passages, report), settings, file)
+        status = f"{corpus.counts.sum():,} tokens of {len(corpus.words):,} words"
+        report(0, status)
+        for step, latest in enumerate(epochs(corpus, settings), 1):
+            report(step, status)
+            vectors = latest
+    return vectors
+
+
+def train_on_tokens(
+    passages: Iterable[Sequence[str]], *, progress: bool = False, **settings: Any
+) -> Vectors:
+    """From lists of tokens, which are taken as they are. A generator of them will do."""
+    return _fit(passages, resolve(settings), progress)
+
+
+def train(paths: Paths, *, progress: bool = False, **settings: Any) -> Vectors:
+    """From text files and folders. Keyword arguments are settings, such as `method="glove"`."""
+    resolved = resolve(settings)
+    return _fit(read_passages(find_files(paths), resolved), resolved, progress)
+
+
+def train_model(
+    paths: Paths,
+    *,
+    out: Location | None = None,
+    config: str | os.PathLike[str] | None = None,
+    set: Assignments = (),
+    progress: bool = True,
+    **settings: Any,
+) -> Model:
+    """`train`, and store the result. Keywords win over `set`, which wins over the file `config`."""
+    resolved = resolve(read_config(Path(config)) if config else {}, read_assignments(set), settings)
+    files = find_files(paths)
+    folder = Folder(out or fresh_location(f"embed-{resolved.method}"))
+    require_free(folder, CLAIMED)
+    is_new = not (out and folder.has(""))
+    with folder.locked():
+        try:
+            vectors = _fit(read_passages(files, resolved), resolved, progress)
+        except BaseException:
+            if is_new and not folder.names():
+                folder.remove("")
+            raise
+        save_vectors(folder, vectors, resolved.model_dump(mode="json"))
+    return Model(folder, vectors, resolved)
