@@ -4,8 +4,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from emcomm.cli.options import Assignments
 from emcomm.cli.output import AsJson, print_json
-from emcomm.cli.simulation import Assignments, Preset
+from emcomm.cli.simulation import Preset
 from emcomm.experiment.errors import EmcommError, suggestion
 
 _ROLES = {"speaker": "speaker", "answerer": "speaker", "listener": "listener", "asker": "listener"}
