@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from emcomm.analysis.frames import Tables
 from emcomm.analysis.intervals import summarize
 from emcomm.analysis.pipeline import Analysis, publish
+from emcomm.experiment.checkpoints import Arrays
 from emcomm.experiment.errors import Interrupted
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.interruption import deferred_interrupt
@@ -21,8 +22,16 @@ if TYPE_CHECKING:
 CONDITION = ["penalty", "penalty_weight"]
 
 
-def train(settings: "Disentanglement", out: Location | None, progress: bool = True) -> Run:
-    """Start the experiment in a folder, or go on with the same one there."""
+def train(
+    settings: "Disentanglement",
+    out: Location | None,
+    progress: bool = True,
+    inputs: Arrays | None = None,
+) -> Run:
+    """Start the experiment in a folder, or go on with the same one there.
+
+    `inputs`, from `examples.prepare`, stand in for the file `settings.data`.
+    """
     import torch
 
     from emcomm.experiment.devices import choose_device, compute_mode
@@ -32,7 +41,7 @@ def train(settings: "Disentanglement", out: Location | None, progress: bool = Tr
 
     is_too_small_for_gpu = settings.device == "auto" and not settings.data
     device = torch.device(choose_device("cpu" if is_too_small_for_gpu else settings.device))
-    inputs = examples.read_inputs(settings)
+    inputs = inputs or examples.read_inputs(settings)
     advice = "lower seeds or units, or use fewer examples"
     require_memory(training.needed_bytes(settings, inputs), advice)
     folder = Folder(out or fresh_location(f"disentangle-{settings.experiment}"))
