@@ -112,6 +112,9 @@ def sections(
             "other seeds with best.yaml."
         )
         overview.append(Table(caption, ranking))
+        if (folds := tables.get("cross_validation")) is not None:
+            mean = folds[settings["metric"]].mean()
+            overview.append(Table(f"Each fold at the others' best trial: mean {mean:.3f}.", folds))
         parts.append(Section("Figures", _figures(curves, ranking, settings)))
     if len(failures):
         parts.append(

@@ -1,11 +1,13 @@
 """A sweep's ranking, with intervals over its seeds, and its trade-off front."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from emcomm.analysis.cross_validation import held_out_choices
 from emcomm.analysis.frames import Tables
 from emcomm.analysis.intervals import summarize
 from emcomm.analysis.pipeline import Analysis, publish
@@ -42,6 +44,18 @@ def _score(table: pd.DataFrame, settings: dict[str, Any], which: str = "") -> "p
     return table[settings[f"{which}metric"]] * (1 if settings[f"{which}goal"] == "max" else -1)
 
 
+def _cross_validation(ranking: pd.DataFrame, settings: dict[str, Any]) -> Tables:
+    """If the task scores folds, as `test_METRIC_fold_N`: each one at the others' best trial."""
+    metric = settings["metric"]
+    folds = ranking.filter(regex=rf"^test_{re.escape(metric)}_fold_\d+$").to_numpy(np.float64)
+    if not len(folds) or folds.shape[1] < 2:
+        return {}
+    best = held_out_choices(folds if settings["goal"] == "max" else -folds)[0]
+    chosen = ranking[["trial", *settings["space"]]].iloc[best].reset_index(drop=True)
+    chosen.insert(0, "fold", chosen.index + 1)
+    return {"cross_validation": chosen.assign(**{metric: folds[best, chosen.index]})}
+
+
 def tabulate(trials: pd.DataFrame, curves: pd.DataFrame, settings: dict[str, Any]) -> Tables:
     varied = ["trial", *settings["space"]]
     points = trials.reindex(columns=[*varied, "status", "error"])
@@ -55,7 +69,8 @@ def tabulate(trials: pd.DataFrame, curves: pd.DataFrame, settings: dict[str, Any
     if settings["second_metric"]:
         ranking["front"] = on_front(_score(ranking, settings), _score(ranking, settings, "second_"))
     failures = points.loc[points.status == "failed", [*varied, "error"]]
-    return {"ranking": ranking, "runs": runs, "failures": failures}
+    tables = {"ranking": ranking, "runs": runs, "failures": failures}
+    return tables | _cross_validation(ranking, settings)
 
 
 def report_sweep(run: Run, trials_run: int = 0) -> SweepResult:

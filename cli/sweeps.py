@@ -29,9 +29,12 @@ def _show_sweep(result: "SweepResult", as_json: bool) -> None:
     ranking, failures = result.tables["ranking"], result.tables["failures"]
     counts = {status: int(count) for status, count in result.trials.status.value_counts().items()}
     best_file = f"{result.folder}/best.yaml" if len(ranking) else None
+    folds, metric = result.tables.get("cross_validation"), result.settings["metric"]
+    held_out = {} if folds is None else {"cross_validated": float(folds[metric].mean())}
     if as_json:
         print_json(
             result.files
+            | held_out
             | {name: result.settings[name] for name in ("task", "metric", "goal", "seeds")}
             | {"trials": len(result.trials), "trials_run": result.trials_run, "statuses": counts}
             | {"best": next(iter(as_records(ranking[:1])), None), "best_config": best_file}
@@ -43,6 +46,8 @@ def _show_sweep(result: "SweepResult", as_json: bool) -> None:
     out.print(f"Trials: {statuses}; {result.trials_run} of them ran now\n")
     if len(ranking):
         _print_ranking(ranking, result.settings)
+        for mean in held_out.values():
+            out.print(f"\nCross-validated {metric}, each fold at the others' best: {mean:.3f}")
         out.print(f"\nBest settings, for --config: {best_file}", soft_wrap=True)
     if len(failures):
         out.print("\nFailed")

@@ -29,6 +29,7 @@ KINDS = {
     "simulation": "a simulation",
     "sweep": "a sweep",
     "disentanglement": "a run of `emcomm disentangle`",
+    "summarization": "scores of summaries",
     "vectors": "word vectors",
     "wsd": "a model of word senses",
 }

@@ -63,11 +63,11 @@ class Summarization(Models):
     """λ, the weight of the reward for drawing on different clusters."""
     clusters: float = Field(0.2, gt=0, le=1)
     """Clusters for each sentence."""
-    cost_exponent: float = Field(0.1, ge=0, le=4)
+    cost_exponent: float = Field(0.15, ge=0, le=4)
     """r: a sentence's gain is divided by its length in words, to this power."""
-    lead: float = Field(0.0, ge=0, le=1000)
+    lead: float = Field(0.25, ge=0, le=1000)
     """The weight of the reward for standing near the start of a document."""
-    min_words: int = Field(4, ge=0)
+    min_words: int = Field(5, ge=0)
     """Shorter sentences, and Markdown headings, are chosen only for lack of others."""
     sample: int = Field(2000, ge=2, le=8000)
     """With more sentences than this, coverage is estimated on so many, drawn at random."""
@@ -106,7 +106,9 @@ class Summarization(Models):
 
 PUBLISHED: Tree = {"idf": 1, "bigrams": True, "alpha": 5, "diversity": 6, "cost_exponent": 0.3}
 PUBLISHED |= {"lead": 0, "min_words": 0}
-"""As in the authors' released code."""
+"""α, λ, r and the terms of the authors' released code."""
+TUNED: Tree = {"alpha": [2, 3, 4, 6], "diversity": [1, 6], "cost_exponent": [0, 0.15, 0.3]}
+"""What cross-validation chooses among."""
 METHODS: dict[str, Tree] = {
     "default": {},
     "vectors": {"similarity": "tfidf,mean-cosine"},
