@@ -47,8 +47,8 @@ def _require(fits: bool, operation: str, *tensors: Tensor) -> None:
 
 
 def _indices(index: Tensor, entries: int) -> Any:
-    array = _array(index)
-    if array.size and not 0 <= array.min() <= array.max() < entries:
+    array = _array(index.long())
+    if array.size and array.view(np.uint64).max() >= entries:  # negative ones read as huge
         raise IndexError(f"an index is outside a table of {entries} entries")
     return array
 

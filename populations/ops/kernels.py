@@ -9,7 +9,15 @@ from typing import Any
 import numpy as np
 
 from emcomm.populations.ops import vector_math
-from emcomm.populations.ops.panels import copy_rows, multiply, panel, transpose
+from emcomm.populations.ops.panels import (
+    copy_rows,
+    copy_runs,
+    multiply,
+    multiply_rows,
+    panel,
+    run_panel,
+    transpose,
+)
 from emcomm.populations.ops.simd import (
     LANES,
     floats,
@@ -85,9 +93,8 @@ def linear_backward(
     grad: Any, weight_grad: Any, x_grad: Any, weight: Any, x: Any, activation: int, out: Any
 ) -> None:
     inputs, games = x.shape[1:]
-    slope, flipped = panel(out.shape[1], games), panel(games, inputs + 1)
-    for game in range(games):
-        flipped[game, inputs] = 1.0
+    slope, runs = panel(out.shape[1], games), run_panel(inputs + 1, games)
+    copy_runs(np.ones((inputs + 1, games), np.float32), runs)  # the last row stays, for the bias
     for pair in range(len(out)):
         y, y_grad = out[pair], grad[pair]
         for row in range(len(y)):
@@ -99,8 +106,8 @@ def linear_backward(
                     value = value * (1.0 - load(y, row, game) * load(y, row, game))
                 store(slope, row, game, value)
         if pair < len(x):
-            transpose(x[pair], flipped)
-        multiply(slope[:, :games], flipped, weight_grad[pair])
+            copy_runs(x[pair], runs)
+        multiply_rows(slope[:, :games], runs, weight_grad[pair])
         if len(x_grad):
             multiply(weight[pair].T, slope, x_grad[pair])
 
@@ -108,9 +115,11 @@ def linear_backward(
 @helper
 def _exponentiate(logits: Any, game: int, out: Any) -> Any:
     """Write `exp(logits - peak)` for one vector of games; return the peak and the sum."""
-    peak = load(logits, 0, game)
-    for row in range(1, len(logits)):
+    peak = other = load(logits, len(logits) - 1, game)
+    for row in range(0, len(logits) - 1, 2):  # two chains, since each step waits for the last
         peak = maximum(peak, load(logits, row, game))
+        other = maximum(other, load(logits, row + 1, game))
+    peak = maximum(peak, other)
     total = floats(0.0)
     for row in range(len(logits)):
         value = exp(load(logits, row, game) - peak)
@@ -216,7 +225,7 @@ def linear_sample_backward(
 ) -> None:
     # Scaling the narrow input instead of the wide residual saves a pass over the latter.
     inputs, games = x.shape[1:]
-    scaled, flipped = panel(inputs + 1, games), panel(games, inputs + 1)
+    scaled, runs = panel(inputs + 1, games), run_panel(inputs + 1, games)
     for pair in range(len(x)):
         source, result = x[pair], x_grad[pair]
         multiply(weight[pair].T, residual[pair], result)
@@ -226,8 +235,8 @@ def linear_sample_backward(
             for row in range(inputs):
                 store(scaled, row, game, load(source, row, game) * factor)
                 store(result, row, game, load(result, row, game) * factor)
-        transpose(scaled[:, :games], flipped)
-        multiply(residual[pair, :, :games], flipped, weight_grad[pair])
+        copy_runs(scaled[:, :games], runs)
+        multiply_rows(residual[pair, :, :games], runs, weight_grad[pair])
 
 
 @helper

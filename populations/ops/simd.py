@@ -64,7 +64,7 @@ _LANE_NUMBERS = ir.Constant(INTS.llvm, list(range(LANES)))
 _ALIGNMENT = _INT(4)
 
 
-def _splat(builder: Any, scalar: Any) -> Any:
+def splat(builder: Any, scalar: Any) -> Any:
     vector = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
     first = builder.insert_element(vector, scalar, _INT(0))
     return builder.shuffle_vector(first, vector, ir.Constant(INTS.llvm, None))
@@ -75,7 +75,7 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
-def _math(name: str) -> Callable[..., Any]:
+def elementary(name: str) -> Callable[..., Any]:
     return lambda builder, *values: _call(builder, f"llvm.{name}.v{LANES}f32", FLOATS.llvm, *values)
 
 
@@ -86,7 +86,7 @@ def _lanewise(emit: Callable[..., Any], result: Lanes, *operands: tuple[Any, Lan
         vectors = [
             value
             if isinstance(given, Lanes)
-            else _splat(builder, context.cast(builder, value, given, wanted.element))
+            else splat(builder, context.cast(builder, value, given, wanted.element))
             for value, (given, wanted) in zip(values, operands, strict=True)
         ]
         return emit(builder, *vectors)
@@ -123,13 +123,15 @@ for _symbol, _lanes, _emit in [
 _define(operator.lt, FLOATS, lambda builder, x, y: builder.fcmp_ordered("<", x, y), MASK)
 
 floats = _unary(lambda _, x: x, FLOATS, FLOATS)
-sqrt = _unary(_math("sqrt"), FLOATS, FLOATS)
+sqrt = _unary(elementary("sqrt"), FLOATS, FLOATS)
 to_floats = _unary(lambda builder, x: builder.sitofp(x, FLOATS.llvm), INTS, FLOATS)
 bits_of = _unary(lambda builder, x: builder.bitcast(x, INTS.llvm), FLOATS, INTS)
 from_bits = _unary(lambda builder, x: builder.bitcast(x, FLOATS.llvm), INTS, FLOATS)
 counting_from = _unary(lambda builder, x: builder.add(x, _LANE_NUMBERS), INTS, INTS)
 fma: Any = intrinsic(
-    lambda _, x, y, z: _lanewise(_math("fmuladd"), FLOATS, (x, FLOATS), (y, FLOATS), (z, FLOATS))
+    lambda _, x, y, z: _lanewise(
+        elementary("fmuladd"), FLOATS, (x, FLOATS), (y, FLOATS), (z, FLOATS)
+    )
 )
 where: Any = intrinsic(
     lambda _, mask, x, y: _lanewise(_Builder.select, FLOATS, (mask, MASK), (x, FLOATS), (y, FLOATS))
@@ -146,7 +148,7 @@ def _everywhere(_: Any, mask: Any) -> Any:
 everywhere: Any = intrinsic(_everywhere)
 
 
-class _Matrix:
+class Matrix:
     """Emits reads and writes of a 2-D float32 array. Vectors need adjacent columns."""
 
     def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
@@ -176,7 +178,7 @@ class _Matrix:
             with inside:
                 whole()
             with overhanging:
-                limit = _splat(builder, builder.trunc(room, _INT))
+                limit = splat(builder, builder.trunc(room, _INT))
                 part(builder.icmp_signed("<", _LANE_NUMBERS, limit))
 
     def load(self, row: Any, column: Any) -> Any:
@@ -206,7 +208,7 @@ def _load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """`matrix[row, column : column + LANES]`, with zeros past the row's end."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _Matrix(context, builder, matrix, values[0]).load(*values[1:])
+        return Matrix(context, builder, matrix, values[0]).load(*values[1:])
 
     return FLOATS(matrix, types.intp, types.intp), generate
 
@@ -215,67 +217,10 @@ def _store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
     """`matrix[row, column : column + LANES] = value`, stopping at the row's end."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        _Matrix(context, builder, matrix, values[0]).store(*values[1:])
+        Matrix(context, builder, matrix, values[0]).store(*values[1:])
 
     return types.void(matrix, types.intp, types.intp, FLOATS), generate
 
 
 load: Any = intrinsic(_load)
 store: Any = intrinsic(_store)
-
-
-def product_strip(rows: int, vectors: int) -> Any:
-    """A function `(left, right, out, column)` that fills `vectors` vectors of each row of
-    `out = left @ right`, holding `rows` rows in registers at a time.
-
-    The rows of `right` must be padded to whole vectors.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        left, right, out = (
-            _Matrix(context, builder, signature.args[i], values[i]) for i in range(3)
-        )
-        index = values[3].type
-        columns = [builder.add(values[3], index(v * LANES)) for v in range(vectors)]
-        with cgutils.for_range_slice(builder, index(0), out.rows, index(rows)) as (top, _):
-            tile = [out.clamped(top, r) for r in range(rows)]
-            zeros = FLOATS.llvm(None)
-            sums = [[cgutils.alloca_once_value(builder, zeros) for _ in columns] for _ in tile]
-            with cgutils.for_range(builder, left.columns) as inner:
-                strip = [builder.load(right.vector(inner.index, c), align=4) for c in columns]
-                for row, totals in zip(tile, sums, strict=True):
-                    factor = _splat(builder, builder.load(left.element(row, inner.index)))
-                    for vector, total in zip(strip, totals, strict=True):
-                        added = _math("fmuladd")(builder, factor, vector, builder.load(total))
-                        builder.store(added, total)
-            for row, totals in zip(tile, sums, strict=True):
-                for column, total in zip(columns, totals, strict=True):
-                    out.store(row, column, builder.load(total))
-
-    return intrinsic(
-        lambda _, left, right, out, column: (types.void(left, right, out, types.intp), generate)
-    )
-
-
-def _flip_block(_: Any, source: Any, target: Any, row: Any, column: Any) -> Any:
-    """Transpose the square of LANES rows at `source[row, column]` into `target[column, row]`."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        origin, goal = (_Matrix(context, builder, signature.args[i], values[i]) for i in range(2))
-        top, left = values[2:]
-        lines = [origin.load(origin.clamped(top, r), left) for r in range(LANES)]
-        half = LANES // 2
-        zipped = [lane + side for lane in range(LANES) for side in (0, LANES)]
-        for _ in range(half.bit_length()):  # perfect shuffles, which rotate each index's bits
-            lines = [
-                builder.shuffle_vector(lines[r], lines[r + half], INTS.llvm(part))
-                for r in range(half)
-                for part in (zipped[:LANES], zipped[LANES:])
-            ]
-        for r in reversed(range(LANES)):  # so that the last row's own values are written last
-            goal.store(goal.clamped(left, r), top, lines[r])
-
-    return types.void(source, target, types.intp, types.intp), generate
-
-
-flip_block: Any = intrinsic(_flip_block)
