@@ -43,7 +43,8 @@ def _cell(value: Any) -> str:
         return (
             "" if math.isnan(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}"
         )
-    return "" if value is None else str(value)
+    text = "" if value is None else str(value)
+    return "".join(c if c >= " " and not "\x7f" <= c <= "\x9f" else repr(c)[1:-1] for c in text)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
