@@ -1,6 +1,5 @@
 """Trains a disentanglement experiment, and reports on it."""
 
-import os
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +13,11 @@ from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.interruption import deferred_interrupt
 from emcomm.experiment.progress import progress_bar
 from emcomm.experiment.runs import Run, fresh_location
-from emcomm.experiment.settings import Assignments, read_assignments, read_config
+from emcomm.experiment.settings import (
+    Assignments,
+    ConfigFile,
+    given_layers,
+)
 
 if TYPE_CHECKING:
     from emcomm.tasks.disentanglement.settings import Disentanglement
@@ -53,7 +56,7 @@ def train(
     ):
         models = Models.open_or_create(folder, settings, inputs)
         if not models.train(inputs, device, report, interrupt):
-            raise Interrupted(f"saved. To go on, repeat with --out {shlex.quote(str(folder))}")
+            raise Interrupted(f"saved. To go on: emcomm resume {shlex.quote(str(folder))}")
     return models
 
 
@@ -77,7 +80,7 @@ def report_disentanglement(run: Run) -> Analysis:
 def disentangle(
     *,
     out: Location | None = None,
-    config: str | os.PathLike[str] | None = None,
+    config: ConfigFile = None,
     set: Assignments = (),
     progress: bool = True,
     **settings: Any,
@@ -89,6 +92,5 @@ def disentangle(
     """
     from emcomm.tasks.disentanglement.settings import resolve
 
-    from_file = read_config(Path(config)) if config else {}
-    resolved = resolve(from_file, read_assignments(set), settings)
+    resolved = resolve(*given_layers(config, set, settings))
     return report_disentanglement(train(resolved, out, progress))

@@ -35,7 +35,7 @@ def _metrics(history: History) -> Columns:
 
 def _runs(history: History, metrics: Columns) -> Columns:
     source, runs = history.source, np.arange(len(history.words))
-    lasting = ("shared_terms", "agreement_within", "agreement_between")
+    lasting = ("shared_terms", *lexicons.COMMUNITY_MEASURES)
     return {
         **source.keys(runs),
         "seed": source.shape.seed + runs,

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from emcomm.cli import analysis, data, embed, play, simulation, summarize, sweeps, wsd, wsi
+from emcomm.cli import analysis, data, embed, play, resume, simulation, summarize, sweeps, wsd, wsi
 from emcomm.experiment.errors import EmcommError, Interrupted
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(simulation.simulate, simulation.resume, simulation.settings),
+    *(simulation.simulate, resume.resume, simulation.settings),
     *(play.play, play.check_game),
     *(analysis.analyze, analysis.wcs, analysis.reproduce),
     *(sweeps.sweep, sweeps.disentangle, summarize.summarize),

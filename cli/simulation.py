@@ -1,8 +1,8 @@
-"""`emcomm simulate`, `resume` and `settings`."""
+"""`emcomm simulate` and `settings`."""
 
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from emcomm.cli.options import (
     Address,
@@ -28,7 +28,7 @@ Rounds = Annotated[int | None, Option(metavar="R", help="Rounds to train for, in
 _RUNS_LISTED = 5
 
 
-def _show(result: "Result", as_json: bool) -> None:
+def show_simulation(result: "Result", as_json: bool) -> None:
     summary = result.summary
     if as_json:
         print_json(summary)
@@ -78,23 +78,8 @@ def simulate(
 
     flags = given(game=game, population=population, preset=preset, rounds=rounds, trainer=trainer)
     flags |= given(seed=seed, seeds=seeds, workers=workers, address=address, device=device)
-    _show(engine.simulate(out=out, config=config, set=assignments or (), **flags), as_json)
-
-
-def resume(
-    folder: Annotated[str, Argument(metavar="DIR", help="A run folder.")],
-    rounds: Rounds = None,
-    workers: Workers = None,
-    address: Address = None,
-    device: Device = None,
-    as_json: AsJson = False,
-) -> None:
-    """Finish a run, or extend it to more rounds."""
-    from emcomm import engine
-
-    _show(
-        engine.resume(folder, rounds=rounds, workers=workers, device=device, address=address),
-        as_json,
+    show_simulation(
+        engine.simulate(out=out, config=config, set=assignments or (), **flags), as_json
     )
 
 

@@ -159,6 +159,8 @@ class Records:
             "terms": lexicons.term_usage(by_run).mean(1),
             "agreement": lexicons.agreement(by_run),
         }
+        if self._settings.society.groups > 1:
+            metrics |= lexicons.community_agreements(by_run, self._society.community[: self._size])
         tables = {
             "metrics": pa.table(self._keys(round, seats[:: self._size], None) | metrics),
             "interactions": self._interactions(round, seen.get("interactions")),

@@ -1,10 +1,8 @@
 """Starts and resumes simulations."""
 
 import logging
-import os
 import shlex
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,7 +20,11 @@ from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.interruption import deferred_interrupt
 from emcomm.experiment.progress import progress_bar
 from emcomm.experiment.runs import Run, fresh_location
-from emcomm.experiment.settings import Assignments, read_assignments, read_config
+from emcomm.experiment.settings import (
+    Assignments,
+    ConfigFile,
+    given_layers,
+)
 from emcomm.populations import lexicons
 from emcomm.populations.game import Game
 
@@ -42,7 +44,8 @@ class Result(Run):
         words = self.arrow("lexicon", ["word"], round=settings.rounds)["word"].to_numpy()
         self.mode_maps = lexicons.mode_map(words.reshape(settings.seeds, settings.population, -1))
         """`[runs, stimuli]`: the commonest word for each stimulus."""
-        figures = {name: metrics[name].to_numpy() for name in ("reward", "terms", "agreement")}
+        names = ("reward", "terms", "agreement", *lexicons.COMMUNITY_MEASURES)
+        figures = {name: metrics[name].to_numpy() for name in names if name in metrics.column_names}
         figures["shared_terms"] = lexicons.term_usage(self.mode_maps)
         measured = list(map(game.measure, self.mode_maps, metrics.to_pylist()))
         figures |= {name: np.array([run[name] for run in measured]) for name in measured[0]}
@@ -117,7 +120,7 @@ def _way_on(run: Run) -> str:
 def simulate(
     *,
     out: Location | None = None,
-    config: str | os.PathLike[str] | None = None,
+    config: ConfigFile = None,
     set: Assignments = (),
     progress: bool = True,
     **settings: Any,
@@ -128,8 +131,7 @@ def simulate(
     `set` (`["game.words=8"]` or `{"game.words": 8}`), which wins over the file `config`, which
     wins over the preset. Bad input raises `EmcommError`.
     """
-    from_file = read_config(Path(config)) if config else {}
-    resolved, game_type = resolve(from_file, read_assignments(set), settings)
+    resolved, game_type = resolve(*given_layers(config, set, settings))
     inputs = read_inputs(resolved, game_type)
     game = _build_game(resolved, game_type, inputs)
     folder = Folder(out or fresh_location(resolved.game.name.rpartition(":")[2].lower()))

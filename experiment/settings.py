@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +18,7 @@ from emcomm.experiment.user_files import read_text
 
 Tree = dict[str, Any]
 Assignments = Sequence[str] | Mapping[str, Any]
+ConfigFile = str | os.PathLike[str] | None
 MAX_FILE_BYTES = 1 << 20
 MAX_DEPTH = 16
 
@@ -66,11 +68,6 @@ def merge(*layers: Mapping[Any, Any], depth: int = 0) -> Tree:
             key, _, rest = str(dotted).strip().lower().replace("-", "_").partition(".")
             value = {rest: given} if rest else given
             earlier = merged.get(key)
-            if isinstance(earlier, str) and isinstance(value, Mapping):
-                earlier = {"name": earlier}  # `game = "color"` beside `game.words = 3`
-            if isinstance(earlier, dict) and isinstance(value, str):
-                value = {"name": value}
-            earlier = merged.get(key)
             if isinstance(value, Mapping) or (isinstance(value, str) and isinstance(earlier, dict)):
                 value = merge(_as_group(earlier), _as_group(value), depth=depth + 1)
             merged[key] = value
@@ -114,6 +111,12 @@ def read_assignments(assignments: Assignments) -> Tree:
             raise EmcommError(f"{key}: cannot read {text[:40]!r} as a list or mapping") from None
         layers.append({key: None if text.lower() in ("none", "null") else value})
     return merge(*layers)
+
+
+def given_layers(config: ConfigFile, assignments: Assignments, keywords: Tree) -> list[Tree]:
+    """What a caller asked for, in the order in which it wins: a file, `set`, then keywords."""
+    from_file = read_config(Path(config)) if config else {}
+    return [from_file, read_assignments(assignments), keywords]
 
 
 def fields(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:

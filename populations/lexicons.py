@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from emcomm.populations.keys import Floats
+from emcomm.populations.keys import Floats, Ints
 
 Words = npt.NDArray[Any]
+COMMUNITY_MEASURES = ("agreement_within", "agreement_between")
 
 
 def _ranks_among_equals(lexicons: Words) -> tuple[Words, Words]:
@@ -34,6 +35,29 @@ def agreement(lexicons: Words) -> Floats:
         return np.ones(runs)
     agreeing = _ranks_among_equals(lexicons)[1].sum((-1, -2), dtype=np.int64)
     return np.asarray(agreeing / (stimuli * agents * (agents - 1) / 2))
+
+
+def _pairs(lexicons: Words) -> int:
+    return int(lexicons.shape[-2] * (lexicons.shape[-2] - 1))
+
+
+def by_community(lexicons: Words, community: Ints) -> list[Words]:
+    """Given each agent's community, which are consecutive."""
+    return np.split(lexicons, np.flatnonzero(np.diff(community)) + 1, axis=-2)
+
+
+def community_agreements(lexicons: Words, community: Ints) -> dict[str, Floats]:
+    """`agreement` for two agents of one community, and for agents of two."""
+    groups, overall = by_community(lexicons, community), agreement(lexicons)
+    if len(groups) == 1:
+        return {"agreement_within": overall, "agreement_between": np.full_like(overall, np.nan)}
+    inside = np.sum([agreement(each) * _pairs(each) for each in groups], 0)
+    pairs_inside = sum(map(_pairs, groups))
+    across = (overall * _pairs(lexicons) - inside).clip(0)
+    return {
+        "agreement_within": inside / pairs_inside,
+        "agreement_between": across / (_pairs(lexicons) - pairs_inside),
+    }
 
 
 def mode_map(lexicons: Words) -> Words:

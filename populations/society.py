@@ -19,6 +19,7 @@ _TOPOLOGY_OF = {
     "directed": "edges",
     "communities": "communities",
     "mixing": "communities",
+    "contact": "communities",
     "mixing_schedule": "communities",
     "rewiring": "small-world",
 }
@@ -37,6 +38,8 @@ class SocietySettings(Settings):
     """How many equal groups the topology `communities` has."""
     mixing: Rate = 0.05
     """Chance that a speaker addresses another community; 0 isolates them."""
+    contact: int = Field(0, ge=0)
+    """The round in which mixing begins. Until then the communities are isolated."""
     mixing_schedule: dict[Annotated[int, Field(ge=0)], Rate] = Field(default_factory=dict)
     """The mixing rate from given rounds on, such as `{500: 0.2}`."""
     edges: Path | None = None
@@ -133,7 +136,7 @@ class Society:
         if settings.topology == "complete":
             return topologies.Complete(size)
         if settings.topology == "communities":
-            schedule = {0: settings.mixing, **settings.mixing_schedule}
+            schedule = {0: 0.0, settings.contact: settings.mixing, **settings.mixing_schedule}
             return topologies.Communities(size, settings.communities, schedule)
         if settings.topology == "edges":
             given = topologies.Edges(

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from emcomm.engine.placement import PROCESS_BYTES
 from emcomm.engine.sweeps.plan import Plan
 from emcomm.experiment import devices, machine
 from emcomm.experiment.errors import EmcommError
 
 Node = Mapping[str, float]
 """Resources, under Ray's names."""
-_ACTOR_BYTES = 400 << 20
 
 
 def this_machine() -> Node:
@@ -24,7 +24,7 @@ def _room(plan: Plan, node: Node) -> dict[str, int]:
     if gpus:
         room["a GPU that torch can use"] = int(node.get("GPU", 0)) * math.floor(1 / gpus + 1e-6)
     elif "memory" in node:
-        needed = plan.needed_bytes + _ACTOR_BYTES * (plan.settings.workers != 0)
+        needed = plan.needed_bytes + PROCESS_BYTES * (plan.settings.workers != 0)
         room[f"{needed / 1e9:,.1f} GB of free memory"] = int(node["memory"] // max(needed, 1))
     return room
 

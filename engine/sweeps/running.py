@@ -94,7 +94,7 @@ def run_sweep(
         except KeyboardInterrupt:
             saved = f"{coordinator.done} trials are saved"
             raise Interrupted(
-                f"{saved}. To go on: emcomm sweep {shlex.quote(str(folder))}"
+                f"{saved}. To go on: emcomm resume {shlex.quote(str(folder))}"
             ) from None
         except Exception:
             if not sweep.rows():

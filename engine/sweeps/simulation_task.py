@@ -18,7 +18,7 @@ from emcomm.experiment.settings import Tree
 from emcomm.populations import lexicons
 
 _COLUMNS = ("agreement", "terms", "training_reward", "games")
-_HIGHER_IS_BETTER = ("reward", "accuracy", "agreement")
+_HIGHER_IS_BETTER = ("reward", "accuracy", "agreement", *lexicons.COMMUNITY_MEASURES)
 _UNRECORDED = {"sampled_games": 0, "panel": 0}  # a trial keeps no games, only metrics
 
 
@@ -56,10 +56,15 @@ class SimulationTask(Task[Simulation]):
     def read_inputs(self) -> Arrays:
         return read_inputs(self.settings, self._game)
 
+    @property
+    def _columns(self) -> tuple[str, ...]:
+        has_communities = self.settings.society.groups > 1
+        return (*_COLUMNS, *lexicons.COMMUNITY_MEASURES) if has_communities else _COLUMNS
+
     def goals(self, inputs: Arrays) -> Goals:
         game = self._job(inputs).build_game()
         own = game.measure(np.zeros(len(game.stimuli), np.int64), defaultdict(lambda: 1.0))
-        names = [*game.exams, *_COLUMNS, "shared_terms", *own]
+        names = [*game.exams, *self._columns, "shared_terms", *own]
         return {name: "max" if name.endswith(_HIGHER_IS_BETTER) else None for name in names}
 
     def length(self) -> int:
@@ -85,7 +90,7 @@ class SimulationTask(Task[Simulation]):
                 seen = observation.join([report.observation])
                 tables = records.tables(round, seen, games, np.zeros(len(games)))
                 logged = tables["metrics"]
-                metrics = {name: logged[name].to_numpy() for name in (*game.exams, *_COLUMNS)}
+                metrics = {name: logged[name].to_numpy() for name in (*game.exams, *self._columns)}
                 if "lexicon" in tables:
                     words = tables["lexicon"]["word"].to_numpy()
                     modes = lexicons.mode_map(words.reshape(len(games), settings.population, -1))

@@ -35,9 +35,7 @@ class ColorGame(Game[ColorSettings]):
         if len(settings.prior) not in (0, 1, communities):
             count = len(settings.prior)
             raise EmcommError(f"game.prior lists {count} files for {communities} communities")
-        priors = [
-            UNIFORM if str(path) == "uniform" else read_prior(path) for path in settings.prior
-        ]
+        priors = [read_prior(path) for path in settings.prior]
         return {"lab": chips.cielab(), "srgb": chips.srgb(), "prior": np.stack(priors or [UNIFORM])}
 
     def __init__(self, settings: ColorSettings, inputs: Arrays, device: torch.device) -> None:

@@ -1,6 +1,7 @@
 """Need priors: how often each chip has to be named."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,13 @@ import numpy as np
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.user_files import Row, read_rows
 from emcomm.populations.keys import Floats
-from emcomm.tasks.color.chips import CELLS
+from emcomm.tasks.color.chips import CELLS, GRID
 
 UNIFORM = np.full(len(CELLS), 1 / len(CELLS))
 CELL_PATTERN = r"(?i)([a-j]) ?0*(\d{1,2})"
+# Munsell's hues R, YR and Y, and BG, B and PB: four columns each.
+_FAVOURED_COLUMNS = {"uniform": range(0), "warm": range(1, 13), "cool": range(21, 33)}
+_FAVOUR = 10.0
 _INDEX = {cell: index for index, cell in enumerate(CELLS)}
 
 
@@ -24,8 +28,18 @@ def chip_of(row: Row, column: str) -> int:
     return _INDEX[cell]
 
 
+def _favouring(columns: Collection[int]) -> Floats:
+    weights = np.array([_FAVOUR if column in columns else 1.0 for _, column in GRID])
+    return weights / weights.sum()
+
+
 def read_prior(path: Path) -> Floats:
-    """A CSV of `cell,p`, with one row for each chip. The weights are scaled to sum to 1."""
+    """A built-in prior's name, or a CSV of `cell,p` with one row for each chip.
+
+    The weights are scaled to sum to 1.
+    """
+    if str(path) in _FAVOURED_COLUMNS and not path.is_file():
+        return _favouring(_FAVOURED_COLUMNS[str(path)])
     weights, line = np.full(len(CELLS), np.nan), 1
     columns = {"cell": ["chip", "stimulus"], "p": ["probability", "prior", "weight"]}
     for row in read_rows(path, columns, first_cell=CELL_PATTERN):

@@ -21,8 +21,8 @@ class ColorSettings(PenaltySettings, ChannelSettings, GameSettings):
     perception_noise: float = Field(10.0, ge=0)
     """Standard deviation of the Gaussian noise on each CIELAB axis that the speaker sees."""
     prior: Files = Field(default_factory=list)
-    """A CSV of `cell,p`: how often each chip comes up. A list gives each community its own;
-    `uniform` stands for equal needs."""
+    """A CSV of `cell,p`: how often each chip comes up. Or `uniform`; or `warm` or `cool`, under
+    which those hues come up ten times as often. A list gives each community its own."""
     target: Literal["chip", "percept"] = "chip"
     """What a guess should be similar to: the chip, or the noisy color that the speaker saw."""
     objective: Literal["reward", "label", "smoothed"] = "smoothed"
