@@ -24,6 +24,7 @@ MAX_DIFFERENT_WORDS = 20_000_000
 _PIECE = 1000
 _BLOCK = 1000 * _PIECE
 _RARE = -2
+_NEVER_THINNED = 100
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,16 @@ class Corpus:
         for some in np.array_split(starts, self.length // _BLOCK + 1):
             yield np.concatenate([np.append(self.read(s, _PIECE), np.int32(BREAK)) for s in some])
 
+    def thinned_above(self, share: float) -> float:
+        """The threshold of subsampling, raised where it would leave little of a short text."""
+        share = share and max(share, _NEVER_THINNED / float(self.counts.sum()))
+        return share if share < 1 else 0
+
     def survivors(
         self, ids: Ids, share: float, random: np.random.Generator
     ) -> npt.NDArray[np.bool]:
         """Which tokens word2vec's subsampling keeps. It keeps every break."""
-        ratio = (share or 1) * self.counts.sum() / self.counts
+        ratio = (self.thinned_above(share) or 1) * self.counts.sum() / self.counts
         return np.asarray(random.random(len(ids)) < np.append(ratio**0.5 + ratio, 1)[ids])
 
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.embeddings.cooccurrence import count_pairs
 from emcomm.tasks.embeddings.corpus import Corpus
 from emcomm.tasks.embeddings.settings import Embedding
@@ -25,15 +24,12 @@ def weigh(counts: Any, smoothing: float) -> Any:
 
 
 def epochs(corpus: Corpus, settings: Embedding, threads: int) -> Iterator[Vectors]:
-    if len(corpus.words) < settings.dimensions:
-        raise EmcommError(
-            f"an SVD of {len(corpus.words)} words cannot have {settings.dimensions} dimensions"
-        )
     # The share of skip-gram's shrunken windows that reach each distance.
     weights = np.arange(settings.window, 0, -1) / settings.window
     ppmi = weigh(count_pairs(corpus, settings, weights), settings.smoothing)
-    left, singular, right = randomized_svd(
+    left, singular, _ = randomized_svd(
         ppmi, settings.dimensions, n_iter=settings.epochs, random_state=settings.seed
     )
-    scale = singular**settings.singular_power
-    yield Vectors(corpus.words, left * scale, np.ascontiguousarray(right.T * scale), corpus.counts)
+    beyond_rank = (0, 0), (0, settings.dimensions - len(singular))
+    matrix = np.pad(left * singular**settings.singular_power, beyond_rank)
+    yield Vectors(corpus.words, matrix, counts=corpus.counts)

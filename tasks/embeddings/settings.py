@@ -23,10 +23,11 @@ class Embedding(Settings):
     max_words: int = Field(400_000, ge=2, le=10_000_000)
     """Only this many of the most frequent words are kept."""
     subsample: float = Field(1e-4, ge=0, lt=1)
-    """Words with a larger share of the text are thinned out at random. 0 keeps them all."""
+    """Words with a larger share of the text are thinned out at random, unless the text is so
+    short that this share is under 100 tokens. 0 keeps them all."""
     epochs: int = Field(5, ge=1, le=100_000)
     """Passes over the text; for GloVe over the counts, and for PPMI the SVD's power iterations."""
-    learning_rate: float = Field(0.025, gt=0, le=10)
+    learning_rate: float = Field(0.025, gt=0, le=1)
     """Falls linearly in skip-gram. GloVe and Collobert-Weston use AdaGrad."""
     negatives: int = Field(5, ge=1, le=100)
     """Random words for each true one, in skip-gram and Collobert-Weston."""

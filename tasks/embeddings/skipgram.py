@@ -24,7 +24,7 @@ def epochs(corpus: Corpus, settings: Embedding, threads: int) -> Iterator[Vector
         window=settings.window,
         negative=settings.negatives,
         ns_exponent=settings.smoothing,
-        sample=settings.subsample,
+        sample=corpus.thinned_above(settings.subsample),
         alpha=settings.learning_rate,
         seed=settings.seed,
         workers=min(threads, corpus.length // 100_000 + 1),  # each reads 10,000 words at least

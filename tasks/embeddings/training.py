@@ -4,11 +4,11 @@ import importlib
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
@@ -31,6 +31,13 @@ class Model(NamedTuple):
     vectors: Vectors
     settings: Embedding
 
+    @property
+    def summary(self) -> dict[str, Any]:
+        """`tokens` counts those of the words that were kept."""
+        words, counts = self.vectors.words, self.vectors.counts
+        sizes = {"words": len(words), "tokens": 0 if counts is None else int(counts.sum())}
+        return {"out": str(self.folder)} | sizes | self.settings.model_dump(mode="json")
+
 
 def needed_bytes(settings: Embedding, words: int) -> int:
     """For the weights and their copies. `max_pairs` bounds the counts."""
@@ -43,10 +50,11 @@ def epochs(corpus: Corpus, settings: Embedding) -> Iterator[Vectors]:
     require_memory(needed_bytes(settings, len(corpus.words)), "lower dimensions or max_words")
     method = importlib.import_module(f"{__package__}.{_MODULES[settings.method]}")
     threads = settings.threads or local_cores()
-    with threadpool_limits(threads):
-        for vectors in method.epochs(corpus, settings, threads):
-            if not np.abs(vectors.matrix).max() < 1e6:
-                raise EmcommError("training diverged; try a lower learning_rate")
+    steps, libraries = method.epochs(corpus, settings, threads), ThreadpoolController()
+    with closing(steps):
+        for _ in range(settings.steps):
+            with libraries.limit(limits=threads):
+                vectors = next(steps)
             yield vectors
 
 
@@ -96,7 +104,9 @@ def train_model(
     **settings: Any,
 ) -> Model:
     """`train`, and store the result. Keywords win over `set`, which wins over the file `config`."""
-    resolved = resolve(read_config(Path(config)) if config else {}, read_assignments(set), settings)
+    from_file = read_config(Path(config)) if config else {}
+    from_file.pop("data", None)  # a sweep's best settings name the text that it was given
+    resolved = resolve(from_file, read_assignments(set), settings)
     files = find_files(paths)
     folder = Folder(out or fresh_location(f"embed-{resolved.method}"))
     require_free(folder, CLAIMED)
