@@ -11,6 +11,7 @@ test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	PYTHONPATH=.typing $(BIN)/lint-imports --no-cache
 	$(WRAP) $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 $(BIN)/pip:

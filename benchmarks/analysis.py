@@ -10,12 +10,11 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-EMCOMM = str(Path(sys.executable).with_name("emcomm"))
+from harness import EMCOMM, measure
+
 # Training is short, but each has the 9 snapshots of a default run of 2,000 rounds.
 SNAPSHOTS = ["--rounds", "16", "--set", "snapshot_every=2", "--set", "log_every=1"]
 RUNS = {
@@ -27,13 +26,9 @@ RUNS = {
 
 
 def timed(arguments: list[str], cache: Path) -> dict[str, float]:
-    environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
-    start = time.perf_counter()
-    process = subprocess.Popen([EMCOMM, *arguments], env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"emcomm {' '.join(arguments)} failed")
-    return {"seconds": round(time.perf_counter() - start, 2), "peak_mb": usage.ru_maxrss >> 10}
+    os.environ["XDG_CACHE_HOME"] = str(cache)
+    ran = measure(EMCOMM, *arguments)
+    return {"seconds": round(ran.seconds, 2), "peak_mb": round(ran.megabytes)}
 
 
 def prepare(name: str, work: Path) -> Path:

@@ -11,6 +11,7 @@ import time
 import pandas as pd
 import torch
 from harness import EMCOMM, measure
+from rivals.plain_autoencoder import train_plainly
 
 from emcomm import analysis, engine
 from emcomm.analysis.intervals import summarize
@@ -26,26 +27,6 @@ def show(table: pd.DataFrame, intervals: str = "") -> None:
     ends = [name for name in table if name.endswith(("_low", "_high"))]
     hidden = [name for name in ends if name.rpartition("_")[0] not in intervals.split()]
     print(table.drop(columns=hidden).to_string(index=False, float_format="{:.3g}".format))
-
-
-def train_plainly(seed: int, weight: float, penalty: str) -> float:
-    """One training as it is usually written, with torch's fastest Adam. Returns its TdV."""
-    torch.manual_seed(seed)
-    data = (torch.randn(2250, 4) * (torch.rand(4) + 0.5)) @ (torch.randn(4, 8) / 2)
-    encoder, decoder = torch.nn.Linear(8, 10), torch.nn.Linear(10, 8)
-    optimizer = torch.optim.Adam([*encoder.parameters(), *decoder.parameters()], 0.003, fused=True)
-    for indices in torch.randint(len(data), (6000, 100)):
-        code = encoder(x := data[indices])
-        loss = torch.nn.functional.mse_loss(decoder(code), x)
-        if weight and penalty == "lsigma":
-            centred = code - code.mean(0)
-            loss = loss + weight / 99 * (centred.T @ centred).abs().mean()
-        elif weight:
-            loss = loss + weight * code.abs().mean()
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-    return float(measures.measure(encoder(data), 4)["tdv"])
 
 
 def reproduce(out: str, *arguments: str) -> float:

@@ -34,7 +34,7 @@ def accuracy(photographs: str | None) -> None:
 
 
 def learning() -> None:
-    from plain_dial import seconds_to
+    from rivals.plain_dial import seconds_to
 
     def ours(seed: int) -> float:
         settings = f"{game(2, 1, 2)} seed={seed} rounds=200 log_every=10 workers=0"

@@ -35,8 +35,8 @@ class Agent(nn.Module):
         return self.head(output[0]), state
 
 
-def seconds_to(accuracy: float, seed: int, most_updates: int = 3000) -> float:
-    """Training time alone, until an exhaustive exam every 10 updates reaches the accuracy."""
+def seconds_to(accuracy: float | None, seed: int, most_updates: int = 3000) -> float:
+    """Training time alone, until an exhaustive exam every 10 updates reaches any accuracy given."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     torch.manual_seed(seed)
@@ -69,7 +69,7 @@ def seconds_to(accuracy: float, seed: int, most_updates: int = 3000) -> float:
         (q.gather(1, guess[:, None])[:, 0] - (guess == target).float()).square().mean().backward()
         optimizer.step()
         seconds += time.perf_counter() - started
-        if update % 10 == 0:
+        if accuracy and update % 10 == 0:
             both.eval()
             with torch.no_grad():
                 targets = torch.arange(2).repeat_interleave(len(pairs))
