@@ -49,6 +49,10 @@ def test_headings_and_list_items_stand_alone():
     ]
 
 
+def test_a_stop_inside_a_word_ends_nothing():
+    assert texts("We use ASP.NET now. It works.") == ["We use ASP.NET now.", "It works."]
+
+
 def test_stray_quotes_do_not_swallow_a_page():
     middle = "The rest of it works well enough. " * 30
     assert len(texts(f'It said "new on the box. {middle}The box said old" too.')) == 32

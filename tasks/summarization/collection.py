@@ -1,5 +1,6 @@
 """The distinct sentences of some documents, and the terms in each."""
 
+import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -20,6 +21,7 @@ from emcomm.tasks.text.tokens import blank_out
 Matrix = npt.NDArray[np.float32]
 Indices = npt.NDArray[np.int64]
 MAX_SENTENCES = 1_000_000
+_FENCED_CODE = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
 
 
 class Extract(NamedTuple):
@@ -41,12 +43,13 @@ def numbered(names: Iterable[str]) -> tuple[list[str], Indices]:
 
 
 class Collection:
-    """Sentences that differ only in case, spacing or punctuation count once."""
+    """Sentences that differ only in case, spacing or punctuation count once. Code is skipped."""
 
     def __init__(self, documents: Mapping[str, str]) -> None:
         distinct: dict[str, Extract] = {}
         for source, text in documents.items():
-            for position, (sentence, start, end, line) in enumerate(split_sentences(text)):
+            prose = _FENCED_CODE.sub(lambda code: re.sub(".", " ", code[0]), text)
+            for position, (sentence, start, end, line) in enumerate(split_sentences(prose)):
                 if (tokens := " ".join(blank_out(sentence).split())) and tokens not in distinct:
                     distinct[tokens] = Extract(sentence, source, position, line, start, end)
             if len(distinct) > MAX_SENTENCES:

@@ -32,7 +32,7 @@ def _plan(group: str, quick: bool) -> Iterator[tuple[str, Tree]]:
         yield name, {"method": method}
     for similarity in GROUPS[group]:
         axes = {"cost_exponent": [0.15, 0.3]} if quick else TUNED
-        axes = axes | ({"idf": [0, 1]} if "tfidf" in similarity else {})
+        axes = axes | ({"idf": [None, 1]} if "tfidf" in similarity else {})
         for values in itertools.product(*axes.values()):
             point = {"similarity": similarity} | dict(zip(axes, values, strict=True))
             yield "default" if similarity == "tfidf" else similarity, point

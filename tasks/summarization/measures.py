@@ -16,6 +16,8 @@ from emcomm.tasks.summarization.word_lists import valences
 
 Measure = Callable[[Indices], Matrix]
 _KEYWORDS = 50
+_REPETITIVE = 0.13
+"""A mean cosine between sentences. Reviews of one thing have 0.2, long articles 0.05."""
 _TINY = np.float32(1e-12)
 
 
@@ -35,12 +37,22 @@ def _products(features: Any, columns: Indices) -> Measure:
     return lambda rows: (features[rows] @ others).toarray()
 
 
+def unit_terms(counts: Any, idf: float = 0) -> Any:
+    """Sparse rows of (1 + log tf) · idf^power, at unit length."""
+    weights = (1 + np.log(counts.data)) * (_idf(counts) ** idf)[counts.indices]
+    owners = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+    return _with_values(counts, weights / np.sqrt(np.bincount(owners, weights**2))[owners])
+
+
+def _suitable_idf(text: Collection) -> float:
+    mean_cosine = np.square(unit_terms(text.terms).sum(0) / len(text)).sum()
+    return max(0.0, float(1 - mean_cosine / _REPETITIVE) / 2)
+
+
 def _tfidf(text: Collection, columns: Indices, settings: Summarization) -> Measure:
     counts = sparse.hstack([text.terms, text.bigrams], "csr") if settings.bigrams else text.terms
-    weights = (1 + np.log(counts.data)) * (_idf(counts) ** settings.idf)[counts.indices]
-    owners = np.repeat(np.arange(len(text)), np.diff(counts.indptr))
-    norms = np.sqrt(np.bincount(owners, weights**2))
-    return _products(_with_values(counts, weights / norms[owners]), columns)
+    idf = _suitable_idf(text) if settings.idf is None else settings.idf
+    return _products(unit_terms(counts, idf), columns)
 
 
 def _shared(

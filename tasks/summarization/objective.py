@@ -1,5 +1,6 @@
 """Lin and Bilmes's objective (2011), and the lazy greedy search for a summary."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,21 +55,35 @@ class Growing:
         self._rewards[self.objective.clusters[sentence]] += self.objective.rewards[sentence]
 
 
-def lazy_greedy(objective: Objective, costs: Indices, budget: int, divisors: Floats) -> list[int]:
+def lazy_greedy(
+    objective: Objective,
+    costs: Indices,
+    budget: int,
+    divisors: Floats,
+    repeats: Callable[[int], Indices] = lambda _: np.arange(0),
+) -> list[int]:
     """Repeatedly take the sentence that fits and has the largest gain over its divisor.
 
     Gains only fall, so an old one is an upper bound, and few need computing again (Minoux 1978).
     Unless all costs are equal, the best single sentence is returned if it alone scores more.
+    The `repeats` of a chosen sentence are passed over, unless a count of sentences needs them.
     """
     summary, count = Growing(objective), len(costs)
     parts = np.split(np.arange(count), range(_LARGEST_BATCH, count, _LARGEST_BATCH))
     alone = np.where(costs <= budget, np.concatenate([summary.gains(p) for p in parts]), -np.inf)
     bounds, is_fresh, batch = alone / divisors, np.ones(count, bool), _FIRST_BATCH
-    while bounds[best := int(bounds.argmax())] > -np.inf:
+    is_open, is_count = costs <= budget, not np.ptp(costs)
+    while is_open.any():
+        if bounds[best := int(bounds.argmax())] == -np.inf:
+            if not is_count:
+                break
+            bounds[is_open], is_fresh[is_open] = np.inf, False
+            continue
         if is_fresh[best]:
             summary.add(best)
             budget -= int(costs[best])
-            bounds[best] = bounds[costs > budget] = -np.inf
+            is_open[best] = is_open[costs > budget] = False
+            bounds[~is_open] = bounds[repeats(best)] = -np.inf
             is_fresh, batch = np.isneginf(bounds), _FIRST_BATCH
             continue
         stale = np.flatnonzero(~is_fresh)
@@ -77,6 +92,6 @@ def lazy_greedy(objective: Objective, costs: Indices, budget: int, divisors: Flo
         bounds[stale], is_fresh[stale] = summary.gains(stale) / divisors[stale], True
         batch = min(2 * batch, _LARGEST_BATCH)
     single = [int(alone.argmax())]
-    if summary.chosen and np.ptp(costs) and objective(single) > objective(summary.chosen):
+    if summary.chosen and not is_count and objective(single) > objective(summary.chosen):
         return single
     return summary.chosen

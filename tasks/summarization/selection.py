@@ -1,17 +1,20 @@
 """Chooses a collection's sentences, in memory that does not grow with their square."""
 
+import re
+from collections.abc import Callable
 from itertools import groupby
 
 import numpy as np
 
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.summarization.collection import Collection, Indices, Matrix
-from emcomm.tasks.summarization.measures import similarity
+from emcomm.tasks.summarization.measures import similarity, unit_terms
 from emcomm.tasks.summarization.objective import Floats, Objective, lazy_greedy
 from emcomm.tasks.summarization.settings import DEFAULT_SENTENCES, Summarization
 
 MAX_WEIGHTS = 1 << 26
 """Of the objective. Candidates beyond them are left out, those that cover least first."""
+_MARKUP = re.compile(r"^#+ |^\| |\| \|")
 _ROWS_AT_ONCE = 512
 _MEDOID_ROUNDS = 5
 
@@ -31,9 +34,9 @@ def _budget(text: Collection, settings: Summarization) -> tuple[Indices, int]:
 
 
 def _candidates(text: Collection, costs: Indices, budget: int, min_words: int) -> Indices:
-    is_heading = np.array([each.text.startswith(("# ", "##")) for each in text.sentences])
+    is_markup = np.array([bool(_MARKUP.search(each.text)) for each in text.sentences])
     fits = costs <= budget
-    is_proper = fits & (text.words >= min_words) & ~is_heading
+    is_proper = fits & (text.words >= min_words) & ~is_markup
     needed = 1 if np.ptp(costs) else min(budget // costs[0], len(text))
     return np.flatnonzero(is_proper if is_proper.sum() >= needed else fits)
 
@@ -96,7 +99,20 @@ def build_objective(
 
 
 def _divisors(text: Collection, candidates: Indices, settings: Summarization) -> Floats:
-    return text.words[candidates].astype(np.float64) ** settings.cost_exponent
+    usual = 0.3 if settings.words or settings.bytes else 0
+    exponent = usual if settings.cost_exponent is None else settings.cost_exponent
+    return text.words[candidates].astype(np.float64) ** exponent
+
+
+def _repeats(text: Collection, candidates: Indices, limit: float) -> Callable[[int], Indices]:
+    terms = unit_terms(text.terms)[candidates]
+
+    def repeats(chosen: int) -> Indices:
+        own, span = np.zeros(terms.shape[1], np.float32), slice(*terms.indptr[chosen : chosen + 2])
+        own[terms.indices[span]] = terms.data[span]
+        return np.flatnonzero(terms @ own > limit + 1e-4)  # so that rounding cannot pass 1
+
+    return repeats
 
 
 def select(text: Collection, settings: Summarization) -> list[int]:
@@ -106,5 +122,6 @@ def select(text: Collection, settings: Summarization) -> list[int]:
     if costs[chosen].sum() > budget:
         expected = max(budget / costs[chosen].mean(), 1)
         objective, kept = build_objective(text, chosen, expected, settings)
-        chosen = kept[lazy_greedy(objective, costs[kept], budget, _divisors(text, kept, settings))]
+        rules = _divisors(text, kept, settings), _repeats(text, kept, settings.max_overlap)
+        chosen = kept[lazy_greedy(objective, costs[kept], budget, *rules)]
     return sorted(chosen.tolist())

@@ -53,8 +53,9 @@ class Summarization(Models):
     """Of UTF-8, with a newline after each sentence."""
     similarity: str = "tfidf"
     """Measures, with commas between them. Several are multiplied."""
-    idf: float = Field(0.0, ge=0, le=4)
-    """The power to which `tfidf` raises the inverse document frequency."""
+    idf: float | None = Field(None, ge=0, le=4)
+    """The power to which `tfidf` raises the inverse document frequency. By default it falls from
+    0.5 to 0 as the sentences grow alike: what most of them say is then the point."""
     bigrams: bool = False
     """Whether `tfidf` counts pairs of terms too."""
     alpha: float | None = Field(None, gt=0, le=10**9)
@@ -63,12 +64,15 @@ class Summarization(Models):
     """λ, the weight of the reward for drawing on different clusters."""
     clusters: float = Field(0.2, gt=0, le=1)
     """Clusters for each sentence."""
-    cost_exponent: float = Field(0.15, ge=0, le=4)
-    """r: a sentence's gain is divided by its length in words, to this power."""
+    cost_exponent: float | None = Field(None, ge=0, le=4)
+    """r: a gain is divided by the sentence's words, to this power. By default 0 under a budget of
+    sentences, and otherwise 0.3."""
+    max_overlap: float = Field(0.6, ge=0, le=1)
+    """A sentence whose terms have a larger cosine with a chosen one's is passed over."""
     lead: float = Field(0.25, ge=0, le=1000)
     """The weight of the reward for standing near the start of a document."""
     min_words: int = Field(5, ge=0)
-    """Shorter sentences, and Markdown headings, are chosen only for lack of others."""
+    """Shorter sentences, and Markdown headings and tables, are chosen only for lack of others."""
     sample: int = Field(2000, ge=2, le=8000)
     """With more sentences than this, coverage is estimated on so many, drawn at random."""
 
@@ -105,15 +109,15 @@ class Summarization(Models):
 
 
 PUBLISHED: Tree = {"idf": 1, "bigrams": True, "alpha": 5, "diversity": 6, "cost_exponent": 0.3}
-PUBLISHED |= {"lead": 0, "min_words": 0}
+PUBLISHED |= {"lead": 0, "min_words": 0, "max_overlap": 1}
 """α, λ, r and the terms of the authors' released code."""
-TUNED: Tree = {"alpha": [2, 3, 4, 6], "diversity": [1, 6], "cost_exponent": [0, 0.15, 0.3]}
+TUNED: Tree = {"alpha": [3, 4, 5, 7], "diversity": [1, 6], "cost_exponent": [0, 0.15, 0.3]}
 """What cross-validation chooses among."""
 METHODS: dict[str, Tree] = {
     "default": {},
-    "vectors": {"similarity": "tfidf,mean-cosine"},
-    "rae": {"similarity": "tfidf,rae-cosine"},
-    "encoder": {"similarity": "tfidf,encoder-cosine"},
+    "vectors": {"similarity": "tfidf,mean-cosine", "cost_exponent": 0.15},
+    "rae": {"similarity": "tfidf,rae-cosine", "cost_exponent": 0.15},
+    "encoder": {"similarity": "tfidf,encoder-cosine", "cost_exponent": 0.15},
     "lin-bilmes": PUBLISHED,
     "multsum": PUBLISHED | {"similarity": "tfidf,positive,negative,mean-cosine"},
 }

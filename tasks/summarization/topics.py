@@ -14,6 +14,10 @@ from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.user_files import MAX_BYTES, decode, read_bytes, read_stream
 
 _ARCHIVES = (".tar.gz", ".tgz", ".tar", ".zip")
+_DAMAGE = (
+    *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(EOFError, OSError, RuntimeError, ValueError),
+)
 _FILES = {
     ("opinosis", "documents"): r"(?:.*/)?topics/([^./][^/]*)\.txt(?:\.data)?",
     ("opinosis", "references"): r"(?:.*/)?([^./][^/]*)\.\d+\.gold",
@@ -52,7 +56,7 @@ def _archived(path: Path) -> Iterator[tuple[str, bytes]]:
             for member in archive:
                 if member.isfile() and _role(member.name) and (file := archive.extractfile(member)):
                     yield member.name, read_stream(file, path, MAX_BYTES)
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError, OSError):
+    except _DAMAGE:
         raise EmcommError(f"{path}: not a whole tar or zip archive") from None
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ _ANY_STOP = re.compile(_STOP + r"(?:\s|$)")
 _STOP_THEN_CAPITAL = re.compile(_STOP + r"\s+\W?[A-Z]")
 _TOKENISED_STOPS = (" .", " !", " ?")
 _MARKER = re.compile(r"(?:[-*+•]|#{1,6}|\d{1,2}[.)])\s")
+_MISSED_END = re.compile(r" (?:me|art|ill|ore|miss|no|ok|OK|[mM]ay|etc) ?\. (?=[A-Z])")
+"""The library takes these words for abbreviations."""
 _WITHOUT_QUOTES = str.maketrans(dict.fromkeys("\"'“”‘’«»`()[]", " "))  # noqa: RUF001
 _WIDEST_WRAP = 200
 _LONG_SENTENCE = 400
@@ -100,15 +103,23 @@ def _passages(text: str) -> Iterator[tuple[int, int]]:
         yield start, len(text)
 
 
+def _starts(passage: str) -> list[int]:
+    """Of all sentences but the first. The library would also cut `ASP.NET` in two."""
+    starts = (found["start_index"] for found in get_sentence_boundaries("en", passage)[1:])
+    spaced = {at for at in starts if passage[at - 1] == " " or not passage[at - 1].isascii()}
+    return sorted(spaced.union(found.end() for found in _MISSED_END.finditer(passage)))
+
+
 def _split(passage: str) -> Iterator[list[str]]:
     """The words of each sentence. The library sees single spaces, so layout cannot sway it."""
     marker = _MARKER.match(passage)
-    lead = marker[0] if marker else ""  # a list item's number is no sentence
-    for found in get_sentence_boundaries("en", passage.removeprefix(lead)):
-        sentence, start, lead = lead + found["text"], 0, ""
+    skipped = marker.end() if marker else 0  # a list item's number is no sentence
+    starts = (skipped + start for start in _starts(passage[skipped:]))
+    for first, last in pairwise((0, *starts, len(passage))):
+        sentence, start = passage[first:last], 0
         if len(sentence) > _LONG_SENTENCE:  # it never splits inside quotes, even stray ones
-            for inner in get_sentence_boundaries("en", sentence.translate(_WITHOUT_QUOTES))[1:]:
-                if (end := sentence.rfind(" ", start, inner["start_index"])) > start:
+            for inner in _starts(sentence.translate(_WITHOUT_QUOTES)):
+                if (end := sentence.rfind(" ", start, inner)) > start:
                     yield sentence[start:end].split()
                     start = end
         yield sentence[start:].split()

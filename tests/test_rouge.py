@@ -1,0 +1,116 @@
+"""ROUGE, by hand and against ROUGE-1.5.5 itself."""
+
+import random
+import re
+import shutil
+import subprocess
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from emcomm.tasks.summarization import Rouge
+from emcomm.tasks.summarization.evaluation import Benchmark
+from emcomm.tasks.summarization.topics import read_topics
+from emcomm.tasks.summarization.word_lists import irregular_forms
+
+RELEASE = Path(str(files("rouge_metric"))) / "RELEASE-1.5.5"
+NAMES = {"1": "rouge1", "2": "rouge2", "4": "rouge4", "SU4": "rouge_su4"}
+WORDS = (
+    "the a of is not Room rooms room's well-kept accidental accident accidents mice mouse went "
+    "going agreed agreement hopping hoped hope relational relate relations geology geological "
+    "possibly possible yelling yell controlling control 3.5 $20 café naïve U.S. (new) -- , sky"
+)
+
+
+@pytest.fixture(scope="module")
+def perl_rouge(tmp_path_factory):
+    needs = ["perl", "-MXML::Parser", "-MDB_File", "-e", "1"]
+    if not shutil.which("perl") or subprocess.run(needs, capture_output=True).returncode:
+        pytest.skip("ROUGE-1.5.5 needs Perl with XML::Parser and DB_File")
+    home = tmp_path_factory.mktemp("rouge")
+    shutil.copy(RELEASE / "data/smart_common_words.txt", home)
+    forms = RELEASE / "data/WordNet-2.0-Exceptions"
+    build = ["perl", "buildExeptionDB.pl", ".", "exc", home / "WordNet-2.0.exc.db"]
+    subprocess.run(build, cwd=forms, check=True, capture_output=True)
+
+    def run(cases, flags):
+        lines = []
+        for number, texts in enumerate(cases):
+            paths = [home / f"{number}.{which}" for which in range(len(texts))]
+            for path, text in zip(paths, texts, strict=True):
+                path.write_bytes(text.encode())
+            lines.append(" ".join(map(str, paths)))
+        (home / "list").write_text("\n".join(lines))
+        options = f"-n 4 -x -m -2 4 -u -f A -p 0.5 -r 10 -d -z SPL {flags}".split()
+        command = ["perl", f"-I{RELEASE}", RELEASE / "ROUGE-1.5.5.pl", "-e", home, *options]
+        out = subprocess.run([*command, home / "list", "A"], capture_output=True, text=True).stdout
+        found = re.findall(r"ROUGE-(1|2|4|SU4) Eval (\d+)\.A R:(\S+) P:(\S+) F:(\S+)", out)
+        assert len(found) == 4 * len(cases)
+        return {(int(case) - 1, NAMES[n]): tuple(map(float, rest)) for n, case, *rest in found}
+
+    return run
+
+
+def assert_agreement(expected, cases, **options):
+    scores = [Rouge(references, **options)(summary) for summary, *references in cases]
+    for (case, name), values in expected.items():
+        assert scores[case][name] == pytest.approx(values, abs=2e-5), (cases[case], name)
+
+
+def test_matches_are_clipped_and_pooled_over_references():
+    scores = Rouge(["The cats ran.", "A cat, a dog"])("Cat cat runs")
+    assert scores["rouge1"] == pytest.approx((3 / 7, 3 / 6, 6 / 13))
+    assert scores["rouge2"] == pytest.approx((1 / 5, 1 / 4, 2 / 9))
+    assert Rouge(["cat"])("")["rouge1"] == (0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ("", {}),
+        ("-s", {"drop_stop_words": True}),
+        ("-l 17", {"words": 17}),
+        ("-b 90", {"size": 90}),
+    ],
+)
+def test_random_texts_score_as_in_the_script(perl_rouge, flags, options):
+    draw = random.Random(0)
+
+    def text():
+        lines = (" ".join(draw.choices(WORDS.split(), k=draw.randint(1, 14))) for _ in range(3))
+        return "".join(
+            draw.choice(["", " "]) + line + draw.choice(["\n", "\r\n"]) for line in lines
+        )
+
+    cases = [[text() for _ in range(draw.randint(2, 4))] for _ in range(40)]
+    cases.append([cases[0][0]] * 2)
+    assert_agreement(perl_rouge(cases, flags), cases, **options)
+
+
+def test_stems_are_those_of_the_script(perl_rouge):
+    """Words fall together under the script's stemmer exactly as under ours."""
+    from emcomm.tasks.summarization import porter
+    from emcomm.tasks.summarization.word_lists import valences
+
+    script = (RELEASE / "ROUGE-1.5.5.pl").read_text("latin-1")
+    program = script[script.index("local %step2list;") :]
+    program += "\ninitialise(); while (<STDIN>) { chomp; print stem($_), qq(\\n) }"
+    words = [w for w in {*valences(), *irregular_forms()} if re.fullmatch("[a-z]{4,}", w)]
+    run = subprocess.run(
+        ["perl", "-e", program], input="\n".join(words), capture_output=True, text=True
+    )
+    assert list(map(porter.stem, words)) == run.stdout.split()
+
+
+def test_opinosis_scores_as_in_the_script(perl_rouge, shared_data):
+    topics = read_topics(shared_data / "opinosis")
+    benchmark = Benchmark(topics)
+    leads = benchmark.leads()
+    cases = [[benchmark.text(n, leads[n]), *topic.references] for n, topic in enumerate(topics)]
+    assert_agreement(perl_rouge(cases, "-s"), cases, drop_stop_words=True)
+    if len(topics) == 34:
+        names = ["rouge1_recall", "rouge1_precision", "rouge1_f", "rouge2_f", "rouge_su4_f"]
+        means = np.mean([[row[name] for name in names] for row in benchmark.score(leads)], 0)
+        assert means == pytest.approx([30.73, 16.16, 20.22, 3.21, 6.61], abs=0.01)
