@@ -1,0 +1,56 @@
+"""Instance-context embeddings (thesis section 4.3.1), and the plain mean that they improve on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import numpy.typing as npt
+
+from emcomm.tasks.text.instances import Instance
+from emcomm.tasks.text.tokens import tokenise
+from emcomm.tasks.text.vectors import Matrix, Vectors
+from emcomm.tasks.wsi.settings import Induction
+
+_NUMBERS_AT_ONCE = 1 << 19
+
+
+def unit(rows: Matrix) -> Matrix:
+    """A row of zeros stays so."""
+    scaled: Matrix = rows / np.linalg.norm(rows, axis=-1, keepdims=True).clip(1e-30)
+    return scaled
+
+
+def context_rows(
+    instances: Sequence[Instance], vectors: Vectors, window: int
+) -> npt.NDArray[np.int64]:
+    """`[instances, 2 * window]`: each side's words, nearest first, and -1 where there is none."""
+    rows = np.full((len(instances), 2, window), -1)
+    for sides, instance in zip(rows, instances, strict=True):
+        left, right = tokenise(instance.left)[: -window - 1 : -1], tokenise(instance.right)[:window]
+        sides[0, : len(left)] = list(map(vectors.row, left))
+        sides[1, : len(right)] = list(map(vectors.row, right))
+    return rows.reshape(len(instances), -1)
+
+
+def target_row(instances: Sequence[Instance], vectors: Vectors) -> int:
+    """The lemma's, so that inflections are weighed alike; else that of a form of it; else -1."""
+    rows = vectors.rows([instances[0].word, *(each.target for each in instances)])
+    return int(next(iter(rows[rows >= 0]), -1))
+
+
+def embed_contexts(instances: Sequence[Instance], vectors: Vectors, settings: Induction) -> Matrix:
+    """One lemma's instances at unit length, or 0 for one without a known word in its window."""
+    window, is_ice = settings.window, settings.method == "ice"
+    rows = context_rows(instances, vectors, window)
+    weights = (rows >= 0).astype(np.float32)
+    if is_ice and settings.temporal:
+        weights *= np.tile(1 - np.arange(1, window + 1) / (window + 1), 2)
+    target = target_row(instances, vectors) if is_ice and settings.semantic else -1
+    contexts = vectors.matrix if vectors.contexts is None else vectors.contexts
+    summed = contexts if settings.summed == "context" else vectors.matrix
+    sums = np.empty((len(rows), vectors.dimensions), np.float32)
+    step = max(_NUMBERS_AT_ONCE // (2 * window * vectors.dimensions), 1)
+    for some in (slice(start, start + step) for start in range(0, len(rows), step)):
+        if target >= 0:  # skip-gram's belief that the pair is real: a sigmoid
+            weights[some] *= (1 + np.tanh(contexts[rows[some]] @ vectors.matrix[target] / 2)) / 2
+        sums[some] = (weights[some, None] @ summed[rows[some]])[:, 0]
+    return unit(sums)

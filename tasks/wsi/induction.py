@@ -1,0 +1,171 @@
+"""From instances to senses, and from those to key files and tables."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from threadpoolctl import threadpool_limits
+
+from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.folder import Folder
+from emcomm.experiment.progress import progress_bar
+from emcomm.experiment.tables import write_table
+from emcomm.tasks.text.documents import find_files
+from emcomm.tasks.text.keys import KeyLine, check_output, write_key
+from emcomm.tasks.text.senses import Instance, instance_files, read_instances
+from emcomm.tasks.text.vectors import Matrix, Vectors
+from emcomm.tasks.wsi import clustering, contexts
+from emcomm.tasks.wsi.settings import Induction, resolve
+from emcomm.tasks.wsi.sources import Lemmas, Source, check_vectors, prepare
+
+File = str | os.PathLike[str]
+_LEMMAS_NAMED = 5
+_CAVEATS = {
+    "few": f"Given one sense, for having under {clustering.FEWEST_INSTANCES} usable instances",
+    "unknown": "Not in the vectors, so without semantic weights",
+    "blank": "Instances with no known context word were given the commonest sense",
+}
+
+
+@dataclass(frozen=True)
+class Senses:
+    """Of one lemma."""
+
+    instances: Sequence[Instance]
+    points: Any
+    """`[instances, features]`. Those of substitutes are sparse."""
+    weights: Matrix
+    """`[instances, senses]`. An instance's heaviest is 1, and the commonest sense comes first."""
+    caveats: Sequence[str] = ()
+
+    def key(self) -> Iterator[KeyLine]:
+        orders = np.argsort(-self.weights, kind="stable").tolist()
+        for each, row, order in zip(self.instances, self.weights.tolist(), orders, strict=True):
+            graded = {f"{each.key_lemma}.{s + 1}": round(row[s], 6) for s in order if row[s]}
+            yield KeyLine(each.key_lemma, each.id, tuple(graded), tuple(graded.values()))
+
+
+@dataclass(frozen=True)
+class Induced:
+    settings: Induction
+    lemmas: dict[str, Senses]
+
+    def key(self) -> list[KeyLine]:
+        return [line for senses in self.lemmas.values() for line in senses.key()]
+
+    def table(self) -> Any:
+        """A pyarrow Table with a row for each label. An instance's heaviest has `rank` 1."""
+        rows = [
+            (line.lemma, line.instance, label, weight, rank)
+            for line in self.key()
+            for rank, (label, weight) in enumerate(zip(line.labels, line.weights, strict=True), 1)
+        ]
+        names = ["lemma", "instance", "sense", "weight", "rank"]
+        return pa.table(list(zip(*rows, strict=True)), names)
+
+    @property
+    def notes(self) -> list[str]:
+        """Where the answer rests on less than the method wants."""
+        notes = []
+        if not (self.settings.vectors or self.settings.encoder):
+            notes.append("The vectors were trained on the given text; --vectors takes better ones")
+        for caveat, text in _CAVEATS.items():
+            if found := [lemma for lemma, each in self.lemmas.items() if caveat in each.caveats]:
+                more = f" and {len(found) - _LEMMAS_NAMED:,} more" * (len(found) > _LEMMAS_NAMED)
+                notes.append(f"{text}: {', '.join(found[:_LEMMAS_NAMED])}{more}")
+        return notes
+
+
+def find_senses(instances: Sequence[Instance], source: Source, settings: Induction) -> Senses:
+    """Of instances that share a lemma."""
+    caveats = {}
+    if isinstance(source, Vectors):
+        check_vectors(source, settings)
+        points = contexts.embed_contexts(instances, source, settings)
+        is_weighed = settings.method == "ice" and settings.semantic
+        caveats["unknown"] = is_weighed and contexts.target_row(instances, source) < 0
+        cluster = clustering.cluster_by_k_means
+    else:
+        from emcomm.tasks.wsi.substitutes import embed_substitutes
+
+        points = embed_substitutes(source[instances[0].lemma], instances, settings)
+        cluster = clustering.cluster_by_linkage
+    usable = np.flatnonzero(abs(points).sum(1))
+    if len(usable) < clustering.FEWEST_INSTANCES:
+        return Senses(instances, points, np.ones((len(instances), 1), np.float32), ["few"])
+    caveats["blank"] = len(usable) < len(instances)
+    sample = np.sort(np.random.default_rng(settings.seed).permutation(usable)[: settings.sample])
+    weights = clustering.grade(points, sample, cluster(points[sample], settings), settings)
+    return Senses(instances, points, weights, [name for name in caveats if caveats[name]])
+
+
+def by_lemma(instances: Iterable[Instance]) -> dict[str, list[Instance]]:
+    lemmas = defaultdict(list)
+    for instance in instances:
+        lemmas[instance.lemma].append(instance)
+    return dict(lemmas)
+
+
+def with_occurrences(lemmas: Lemmas, settings: Induction) -> Lemmas:
+    """Each lemma's instances, and after them any from the corpus."""
+    if not settings.corpus:
+        return lemmas
+    from emcomm.tasks.wsi.concordance import find_occurrences
+
+    more = find_occurrences(
+        lemmas, settings.corpus, settings.sample, settings.language, settings.seed
+    )
+    return {lemma: [*instances, *more[lemma].sample] for lemma, instances in lemmas.items()}
+
+
+def _induce(lemmas: Lemmas, settings: Induction, progress: bool) -> Induced:
+    extended, found = with_occurrences(lemmas, settings), {}
+    source = prepare(extended, settings, settings.corpus, progress)
+    with progress_bar("lemma", len(lemmas), shown=progress) as report, threadpool_limits(1):
+        for done, (lemma, own) in enumerate(lemmas.items(), 1):
+            senses, count = find_senses(extended[lemma], source, settings), len(own)
+            found[lemma] = Senses(
+                own, senses.points[:count], senses.weights[:count], senses.caveats
+            )
+            report(done, lemma)
+    return Induced(settings, found)
+
+
+def induce(
+    data: File | Iterable[Instance],
+    *,
+    out: File | None = None,
+    table: File | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Induced:
+    """Cluster each lemma's instances, from a file, a folder or a list. Their labels are unused.
+
+    `out` is a key file to write, and `table` a Parquet file. Other keywords are settings, such as
+    `encoder="google-bert/bert-base-uncased"`, or else `config` and `set`.
+    """
+    resolved, outputs = resolve(**settings), [Path(name) for name in (out, table) if name]
+    inputs: list[File] = [*instance_files(data)] if isinstance(data, str | os.PathLike) else []
+    inputs += find_files(resolved.corpus) if resolved.corpus else []
+    for name in filter(None, (resolved.vectors, resolved.encoder, settings.get("config"))):
+        inputs += [name, *Path(name).expanduser().rglob("*")]
+    for output in outputs:
+        check_output(output, inputs)
+    if table and Path(table).suffix.lower() != ".parquet":
+        raise EmcommError(f"{table}: the table's name must end in .parquet")
+    if out and Path(out).suffix.lower() == ".parquet":
+        raise EmcommError(f"{out}: a key is a text file; give a Parquet file as --table")
+    lemmas = by_lemma(read_instances(data) if isinstance(data, str | os.PathLike) else data)
+    if not lemmas:
+        raise EmcommError("no instances were given")
+    induced = _induce(lemmas, resolved, progress)
+    if out:
+        write_key(out, induced.key())
+    if table:
+        write_table(Folder(Path(table).parent), Path(table).name, induced.table())
+    return induced

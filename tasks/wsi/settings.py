@@ -1,0 +1,116 @@
+"""The settings of sense induction, and each method's defaults."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from emcomm.experiment.errors import EmcommError, suggestion
+from emcomm.experiment.settings import (
+    Assignments,
+    Settings,
+    merge,
+    read_assignments,
+    read_config,
+    validate,
+)
+
+MAX_SAMPLE = 10_000
+
+
+class Prompting(Settings):
+    """All that the substitutes depend on."""
+
+    encoder: str | None = None
+    """A masked language model's name or folder."""
+    pattern: str = Field("TARGET (or even MASK)", max_length=200)
+    """Replaces the target, to draw words of the same kind."""
+    pattern_weight: float = Field(0.5, ge=0, le=1)
+    """Of the logits at MASK. The rest goes to those at the target in its own sentence."""
+    candidates: int = Field(200, ge=2, le=5000)
+    """Substitutes kept for each instance."""
+
+
+class Induction(Prompting):
+    method: Literal["ice", "mean", "substitutes"] = "ice"
+    """Instance-context embeddings, the plain mean of the context, or an encoder's substitutes."""
+    vectors: str | None = None
+    """For `ice` and `mean`. By default skip-gram is trained on the given text."""
+    corpus: Path | None = None
+    """More text, whose occurrences of each lemma are clustered along with the instances."""
+    window: int = Field(10, ge=1, le=200)
+    """Context words on each side."""
+    semantic: bool = True
+    """ICE weighs a word by how much skip-gram expects it near the lemma."""
+    temporal: bool = True
+    """ICE weighs a word by a triangle that peaks at the target."""
+    summed: Literal["target", "context"] = "target"
+    """Which of skip-gram's two matrices gives the vectors that are summed."""
+    temperature: float = Field(3.0, ge=0.1, le=100)
+    """Divides the substitutes' logits."""
+    language: str | None = "en"
+    """Of the inflections that are found in a corpus, and merged among substitutes."""
+    senses: int | None = Field(None, ge=1, le=100)
+    """Fixes the number of clusters. By default it is chosen for each lemma."""
+    min_senses: int = Field(2, ge=1, le=100)
+    """The least k that k-means tries."""
+    max_senses: int = Field(10, ge=1, le=100)
+    """The most for a lemma. There is also at most one for every three instances."""
+    min_share: float = Field(0.02, ge=0, le=1)
+    """A smaller cluster of substitutes, or one of a single instance, is dissolved."""
+    softness: float = Field(0.0, ge=0, le=10)
+    """A sense's weight falls by e for each such step in cosine. 0 gives one label an instance."""
+    min_weight: float = Field(0.1, gt=0, le=1)
+    """Lighter labels are dropped. An instance's heaviest has weight 1."""
+    sample: int = Field(1000, ge=4, le=MAX_SAMPLE)
+    """The most occurrences of a lemma that are taken from a corpus, and that are clustered.
+    Further instances go to the nearest senses."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Of the sample, of k-means and of skip-gram."""
+    threads: int | None = Field(None, ge=1, le=1024)
+    """By default, one for each core."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """For the encoder."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.method == "substitutes") != bool(self.encoder):
+            wants = "takes no" if self.encoder else "needs an"
+            raise ValueError(f"the method {self.method} {wants} encoder")
+        if self.encoder and self.vectors:
+            raise ValueError("give vectors or an encoder, not both")
+        if self.pattern.count("MASK") != 1:
+            raise ValueError("the pattern must have MASK once, as in `TARGET (or even MASK)`")
+        return self
+
+    @property
+    def needs_both_matrices(self) -> bool:
+        return (self.method == "ice" and self.semantic) or self.summed == "context"
+
+
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "ice": {},
+    "mean": {},
+    "substitutes": {"max_senses": 7, "softness": 0.06},
+}
+
+
+def with_defaults(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    given = merge(*layers)
+    for name in ("vectors", "encoder"):
+        if isinstance(given.get(name), os.PathLike):
+            given[name] = os.fspath(given[name])
+    method = str(given.setdefault("method", "substitutes" if given.get("encoder") else "ice"))
+    if method not in DEFAULTS:
+        raise EmcommError(f"unknown method {method!r}; {suggestion(method, DEFAULTS)}")
+    return merge(DEFAULTS[method], given)
+
+
+def resolve(
+    config: str | os.PathLike[str] | None = None, set: Assignments = (), **settings: Any
+) -> Induction:
+    """Keywords win over `set`, which wins over the file `config`."""
+    from_file = read_config(Path(config)) if config else {}
+    return validate(Induction, with_defaults(from_file, read_assignments(set), settings))
