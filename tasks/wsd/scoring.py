@@ -1,0 +1,118 @@
+"""Senseval's scoring: an answer earns the probability that it puts on any gold label."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.folder import Location
+from emcomm.experiment.user_files import read_text
+from emcomm.tasks.text.keys import KeyLine, read_key
+from emcomm.tasks.text.senses import SUFFIXES, read_instances
+
+Key = Location | Sequence[KeyLine]
+
+
+@dataclass(frozen=True)
+class Score:
+    correct: float
+    attempted: int
+    total: int
+
+    @property
+    def precision(self) -> float:
+        return self.correct / self.attempted if self.attempted else 0.0
+
+    @property
+    def recall(self) -> float:
+        return self.correct / self.total
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.correct / (self.attempted + self.total)
+
+    def as_dict(self) -> dict[str, float]:
+        names = ("precision", "recall", "f1", "correct", "attempted", "total")
+        return {name: getattr(self, name) for name in names}
+
+
+@dataclass(frozen=True)
+class Scores:
+    fine: Score
+    coarse: Score | None
+    """With a sense map."""
+    by_lemma: dict[str, Score]
+    """Fine-grained."""
+    ignored: int
+    """Lines that repeat an instance, or answer one that the gold key lacks."""
+
+
+def read_sense_map(path: Location) -> dict[str, str]:
+    """Each sense's group, from lines of `sense` or `sense count group`."""
+    groups = {}
+    for number, line in enumerate(read_text(Path(path)).split("\n"), 1):
+        match line.split():
+            case []:
+                pass
+            case [sense]:
+                groups[sense] = sense
+            case [sense, count, *_, group] if count.isdecimal():
+                groups[sense] = group
+            case _:
+                raise EmcommError(f"{path}, line {number}: expected `sense` or `sense count group`")
+    return groups
+
+
+def read_gold(path: Location) -> list[KeyLine]:
+    """A key file, or the labelled instances themselves."""
+    if Path(path).suffix.lower() in SUFFIXES or Path(path).is_dir():
+        return [KeyLine(each.key_lemma, each.id, each.labels) for each in read_instances(path)]
+    return read_key(path)
+
+
+def credit(gold: Iterable[str], answer: KeyLine, groups: Mapping[str, str]) -> float:
+    weights = [weight for weight in answer.weights if weight is not None]
+    if len(weights) < len(answer.labels):
+        weights = [1.0] * len(answer.labels)
+    if not (largest := max(weights)):
+        return 0.0
+    weights = [weight / largest for weight in weights]  # their sum could overflow
+    right = {groups.get(label, label) for label in gold}
+    pairs = zip(answer.labels, weights, strict=True)
+    return sum(w for label, w in pairs if groups.get(label, label) in right) / sum(weights)
+
+
+def _tally(pairs: Sequence[tuple[KeyLine, KeyLine | None]], groups: Mapping[str, str]) -> Score:
+    credits = [credit(gold.labels, line, groups) for gold, line in pairs if line and line.labels]
+    return Score(sum(credits, 0.0), len(credits), len(pairs))
+
+
+def score(gold: Key, key: Key, sense_map: Location | None = None) -> Scores:
+    """Instances are matched by id, and by lemma too where the gold key needs that."""
+    truth = gold if isinstance(gold, list | tuple) else read_gold(str(gold))
+    lines = key if isinstance(key, list | tuple) else read_key(str(key))
+    if bare := next((line for line in truth if not line.labels), None):
+        raise EmcommError(f"the gold key has no label for {bare.instance[:60]!r}")
+    ids_suffice = len({line.instance for line in truth}) == len({line[:2] for line in truth})
+    name = slice(int(ids_suffice), 2)
+    answers = {line[name]: line for line in reversed(lines)}  # the first line counts
+    distinct = {line[name]: line for line in truth}
+    if len(distinct) < len(truth):
+        repeated = next(line for line in truth if distinct[line[name]] is not line)
+        raise EmcommError(f"the gold key has {repeated.instance[:60]!r} twice")
+    pairs = [(line, answers.get(line[name])) for line in truth]
+    if not (matched := sum(answer is not None for _, answer in pairs)):
+        raise EmcommError("the key answers none of the gold key's instances; are they one task's?")
+    by_lemma = defaultdict(list)
+    for pair in pairs:
+        by_lemma[pair[0].lemma].append(pair)
+    groups = {} if sense_map is None else read_sense_map(sense_map)
+    if sense_map is not None and not any(groups.keys() & line.labels for line in truth):
+        raise EmcommError(f"{sense_map} has none of the gold key's senses")
+    return Scores(
+        _tally(pairs, {}),
+        _tally(pairs, groups) if groups else None,
+        {lemma: _tally(own, {}) for lemma, own in by_lemma.items()},
+        len(lines) - matched,
+    )

@@ -1,0 +1,160 @@
+"""Trains a model of word senses into a folder."""
+
+import dataclasses
+import hashlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.errors import EmcommError, Interrupted
+from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.runs import CONFIG, Run, fresh_location, require_free
+from emcomm.experiment.settings import Assignments, flatten, read_assignments, read_file
+from emcomm.tasks.text.instances import Instance
+from emcomm.tasks.wsd import linear
+from emcomm.tasks.wsd.inventory import Inventory
+from emcomm.tasks.wsd.model import CLAIMED, KIND, SUMMARY, Model, Source, instances_of, save_model
+from emcomm.tasks.wsd.settings import Disambiguation, resolve
+
+_MAY_CHANGE = {"threads", "device", "encoding.cache"}
+_NOT_SENSES = ("P", "U")
+"""Senseval's labels for part of a proper name, and for unassignable."""
+
+
+def training_instances(instances: Sequence[Instance], labels: str) -> list[Instance]:
+    """Those with a label to learn."""
+    if labels == "last":
+        last = (tuple(s for s in each.labels if s not in _NOT_SENSES)[-1:] for each in instances)
+        pairs = zip(instances, last, strict=True)
+        instances = [dataclasses.replace(each, labels=own) for each, own in pairs]
+    if not (labelled := [each for each in instances if each.labels]):
+        raise EmcommError("no instance has a sense; training needs <answer> tags or a sense column")
+    return labelled
+
+
+def _digest(instances: Sequence[Instance]) -> Arrays:
+    digest = hashlib.sha256()
+    for each in instances:
+        fields = each.lemma, each.left, each.target, each.right, *each.labels, "\0"
+        digest.update("\0".join(fields).encode(errors="replace"))
+    return {"data": np.frombuffer(digest.digest(), np.uint8)}
+
+
+def _require_same(folder: Folder, settings: Disambiguation, digest: Arrays) -> None:
+    run = Run(folder.location, KIND)
+    stored, wanted = flatten(resolve(Disambiguation, run.settings)), flatten(settings)
+    for name in (name for name in stored if name not in _MAY_CHANGE):
+        if stored[name] != wanted[name]:
+            raise EmcommError(f"{folder} holds a model with another {name}; choose another folder")
+    if not np.array_equal(run.inputs.get("data", ()), digest["data"]):
+        raise EmcommError(f"{folder} holds a model of other data; choose another folder")
+
+
+def _fit_encoder(
+    settings: Disambiguation, instances: list[Instance], inventory: Inventory, progress: bool
+) -> linear.Trained:
+    from emcomm.experiment.devices import compute_mode
+    from emcomm.tasks.text.encoders import load_encoder
+    from emcomm.tasks.wsd.encodings import encode, fingerprint
+
+    encoder = load_encoder(str(settings.encoder), settings.device)
+    try:
+        with compute_mode(settings.threads):
+            encodings = encode(encoder, instances, settings.encoding, progress)
+    except KeyboardInterrupt:
+        if not settings.encoding.cache:
+            raise
+        raise Interrupted("the encodings so far are cached. To go on, repeat the command") from None
+    trained = linear.fit_encodings(encodings, instances, inventory, settings.ridge)
+    trained.weights["fingerprint"] = np.frombuffer(fingerprint(encoder).encode(), np.uint8)
+    return trained
+
+
+def _fit_lstm(
+    settings: Disambiguation,
+    instances: list[Instance],
+    inventory: Inventory,
+    start: Callable[[], Run],
+    progress: bool,
+) -> tuple[Arrays, dict[str, Any]]:
+    from emcomm.experiment.devices import choose_device, compute_mode
+    from emcomm.tasks.text.vector_sources import load_vectors
+    from emcomm.tasks.wsd.lstm_run import finish_training
+    from emcomm.tasks.wsd.lstm_training import DivergedError, Trainer
+
+    device = choose_device(settings.device)
+    vectors = load_vectors(settings.vectors) if settings.vectors else None
+    with compute_mode(settings.threads):
+        trainer = Trainer(settings.lstm, instances, inventory, vectors, settings.seed, device)
+        run = start()
+        try:
+            figures = finish_training(trainer, run.folder, progress)
+        except DivergedError:
+            run.discard(CLAIMED)
+            raise
+        return trainer.weights(), figures
+
+
+def _train(
+    settings: Disambiguation, given: Sequence[Instance], folder: Folder, progress: bool
+) -> None:
+    instances = training_instances(given, settings.labels)
+    inventory, digest = Inventory.of(instances), _digest(given)
+    if folder.has(CONFIG):
+        _require_same(folder, settings, digest)
+    else:
+        require_free(folder, CLAIMED)
+    if folder.has(SUMMARY):
+        return
+
+    def start() -> Run:
+        """Not before the inputs have been read, so that bad ones leave no model behind."""
+        if folder.has(CONFIG):
+            return Run(folder.location)
+        return Run.create(folder, settings.model_dump(mode="json"), digest, CLAIMED, KIND)
+
+    if settings.method == "lstm":
+        weights, figures = _fit_lstm(settings, instances, inventory, start, progress)
+    else:
+        trained = linear.Trained({}, None)
+        if settings.method == "encoder":
+            trained = _fit_encoder(settings, instances, inventory, progress)
+        elif settings.method == "collocations":
+            trained = linear.fit_collocations(instances, inventory, settings.ridge)
+        weights, figures = trained.weights, {"validation_accuracy": trained.accuracy}
+        start()
+    summary = {
+        "method": settings.method,
+        "instances": len(instances),
+        "unlabelled": len(given) - len(instances),
+        "lemmas": len(inventory.entries),
+        "senses": int((inventory.counts > 0).sum()),
+        "one_sense": [entry.lemma for entry in inventory.entries if len(entry.senses) == 1],
+        "commonest_share": float(inventory.counts[:, 0].sum() / len(instances)),
+    }
+    save_model(folder, inventory, weights, summary | figures)
+
+
+def train(
+    source: Source,
+    out: Location | None = None,
+    *,
+    config: Location | None = None,
+    set: Assignments = (),
+    progress: bool = True,
+    **options: Any,
+) -> Model:
+    """Train on a file, a folder or a list of instances. The same call again goes on, or is done.
+
+    `options` are settings, or a `preset`. They win over `set`, which wins over `config`.
+    """
+    from_file = read_file(Path(config)) if config else {}
+    settings = resolve(Disambiguation, from_file, read_assignments(set), options)
+    instances = instances_of(source)
+    folder = Folder(out or fresh_location("wsd"))
+    with folder.locked():
+        _train(settings, instances, folder, progress)
+    return Model(folder.location, progress, device=settings.device, threads=settings.threads)
