@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from xml.parsers import expat
@@ -13,6 +14,7 @@ from emcomm.experiment.user_files import Row, read_bytes, read_rows
 from emcomm.populations.topologies import Edges
 
 _AGENT = r"n?(\d{1,12})(?:[.,]0+)?"  # igraph writes n0, and pandas can write 0.0
+_BAD_VALUES = (SyntaxError, ValueError, TypeError, LookupError, RecursionError)
 _COLUMNS = {"source": ["from", "speaker"], "target": ["to", "listener"], "weight": ["weights"]}
 
 
@@ -33,8 +35,9 @@ def _graphml_rows(path: Path) -> Iterator[tuple[Row, bool]]:
     parser.StartElementHandler, parser.EntityDeclHandler = note, refuse
     try:
         parser.Parse(data, True)
-        graph = nx.read_graphml(io.BytesIO(data))
-    except (expat.ExpatError, nx.NetworkXError, ValueError, LookupError, RecursionError) as error:
+        with warnings.catch_warnings(action="ignore"):
+            graph = nx.read_graphml(io.BytesIO(data))
+    except (expat.ExpatError, nx.NetworkXError, *_BAD_VALUES) as error:
         raise EmcommError(f"{path}: not valid GraphML: {error}") from None
     for source, target, given in graph.edges(data=True):
         attributes = {k.lower(): str(v) for k, v in (graph.graph["edge_default"] | given).items()}

@@ -1,11 +1,17 @@
 """Failures that a user can act on."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
 class EmcommError(Exception):
     """Bad input or a stopped job. The message is one line that names the cause."""
+
+    def __init__(self, message: str) -> None:
+        # Messages quote the user's text, which may be of any length and hold control codes.
+        shortened = re.sub(r"(\S{250})\S+", r"\1...", message)
+        super().__init__(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", shortened))
 
 
 class Interrupted(KeyboardInterrupt):

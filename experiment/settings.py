@@ -91,8 +91,10 @@ def read_file(path: Path) -> Tree:
 
 def read_config(path: Path) -> Tree:
     """A settings file, or the `config.json` of an earlier run."""
-    tree = read_file(path)
-    return dict(tree["settings"]) if {"format_version", "settings"} <= set(tree) else tree
+    match tree := read_file(path):
+        case {"format_version": _, "settings": dict(stored)}:
+            return stored
+    return tree
 
 
 def read_assignments(assignments: Assignments) -> Tree:

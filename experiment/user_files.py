@@ -5,7 +5,7 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -43,7 +43,7 @@ def decode(data: bytes, source: object) -> str:
     match = min(matches, key=lambda m: m.encoding != "utf_8" or "\0" in str(m), default=None)
     if match is None or "\0" in (text := str(match)):
         raise EmcommError(f"{source}: not a text file in UTF-8, UTF-16 or Windows-1252")
-    return io.StringIO(text, newline=None).read()
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
@@ -79,7 +79,11 @@ class Row:
         return value / 100 if text.endswith("%") else value
 
 
-def split_cells(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+def _lines(text: str, start: int = 0) -> Iterator[str]:
+    return (line[0] for line in re.compile(r".*\n|.+").finditer(text, start))
+
+
+def split_cells(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for cells in reader:
         if any(stripped := [cell.strip() for cell in cells]):
@@ -108,8 +112,8 @@ def read_rows(
     `columns` maps each name to its synonyms. A file may lack the header if its first cell
     matches the pattern `first_cell`; its columns are then taken in order.
     """
-    lines = io.StringIO(read_text(path)).readlines()
-    top = lines[:_LINES_ABOVE_HEADER]
+    text = read_text(path)
+    top = list(itertools.islice(_lines(text), _LINES_ABOVE_HEADER))
     names = {synonym: name for name, others in columns.items() for synonym in (name, *others)}
     required = [name for name in columns if name not in optional]
     try:
@@ -125,10 +129,10 @@ def read_rows(
         skipped, separator, header = found
         if repeated := [name for name in columns if header.count(name) > 1]:
             raise Row(path, skipped, {}).fault(f"two columns hold {repeated[0]}")
-        body = lines[skipped:]
+        start = sum(map(len, top[:skipped]))
         decimal = re.compile(r'"\d+,\d+"' if separator == "," else r"\d,\d")
-        commas = any(map(decimal.search, body))
-        for number, cells in split_cells(body, separator):
+        commas = bool(decimal.search(text, start))
+        for number, cells in split_cells(_lines(text, start), separator):
             row = Row(path, skipped + number, dict(zip(header, cells, strict=False)), commas)
             if cells[0].startswith("#"):
                 continue

@@ -222,4 +222,6 @@ class Coordinator:
         parts = [f"{self._statuses[s]} {s}" for s in ("stopped", "failed") if self._statuses[s]]
         if self._best is not None:
             parts.append(f"best {self.plan.metric} {self.plan.sign * self._best:.4g}")
-        self._report(self.done, "  ".join([f"{len(self.running)} running", *parts]))
+        steps = [entry.readings[-1].step for entry in self.running.values() if entry.readings]
+        running = f"{len(self.running)} running" + (f", at step {max(steps)}" if steps else "")
+        self._report(self.done, "  ".join([running, *parts]))

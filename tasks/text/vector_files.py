@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -53,10 +54,11 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 
 def _numbers(texts: list[str], dimensions: int) -> Matrix | None:
     try:
-        values = np.loadtxt(texts, np.float32, comments=None, ndmin=2) if all(texts) else None
+        with warnings.catch_warnings(action="ignore"):  # about blank lines, which the shape shows
+            values = np.loadtxt(texts, np.float32, comments=None, ndmin=2)
     except ValueError:
         return None
-    return values if values is not None and values.shape == (len(texts), dimensions) else None
+    return values if values.shape == (len(texts), dimensions) else None
 
 
 def _split(line: str, dimensions: int) -> tuple[str, str]:

@@ -1,0 +1,63 @@
+preset: default
+population: 2
+rounds: 10
+game:
+  name: color
+  batch: 100
+  channel: symbolic
+  channel_noise: 0.0
+  temperature: 1.0
+  signal: exact
+  baseline: false
+  penalty: lsigma
+  penalty_weight: 0.0
+  penalty_diagonal: true
+  words: 4
+  perception_noise: 10.0
+  prior: []
+  target: chip
+  objective: smoothed
+  smoothing: null
+  speaker_weight: 1.0
+  information_penalty: 0.0
+  information_warmup: 0
+  hidden: 4
+  activation: tanh
+  embedding: false
+  standardise: true
+society:
+  topology: complete
+  degree: 4
+  rewiring: 0.1
+  communities: 2
+  mixing: 0.05
+  mixing_schedule: {}
+  edges: null
+  directed: false
+  participation: 1.0
+  talkativeness_spread: 0.0
+  learning_rate_spread: 0.0
+  lifespan: null
+  lifetimes: random
+  bottleneck: 100
+  lessons: 50
+optimizer:
+  learning_rate: 0.02
+  half_life: 300.0
+  beta1: 0.9
+  beta2: 0.999
+  epsilon: 1.0e-08
+  bias_correction: true
+  clip: null
+trainer: engine
+ppo:
+  learning_rate: 0.01
+  epochs: 4
+  entropy: 0.1
+  hidden: 64
+log_every: null
+snapshot_every: null
+sampled_games: 50
+exam_games: 50000
+panel: 50
+cuda_graphs: true
