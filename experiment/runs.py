@@ -32,6 +32,7 @@ KINDS = {
     "summarization": "scores of summaries",
     "vectors": "word vectors",
     "wsd": "a model of word senses",
+    "wsi": "induced word senses",
 }
 _INPUTS = "config.inputs.npz"
 _PACKAGES = ("emcomm", "torch", "numba", "numpy", "pyarrow", "networkx", "ray", "gensim")
