@@ -28,6 +28,7 @@ def induce(
     encoder: Encoder = None,
     method: Method = None,
     senses: Count = None,
+    single: Annotated[bool, Option("--single", help="One label an instance, not grades.")] = False,
     corpus: Annotated[
         Path | None, Option(metavar="PATH", help="Text with more occurrences to cluster.")
     ] = None,
@@ -45,6 +46,7 @@ def induce(
 
     options = given(vectors=vectors, encoder=encoder, method=method, senses=senses, corpus=corpus)
     options |= given(seed=seed, device=device, config=config, set=assignments)
+    options |= {"softness": 0} if single else {}
     induced = wsi.induce(path, out=out, table=table, progress=True, **options)
     shapes = {lemma: each.weights.shape for lemma, each in induced.lemmas.items()}
     instances, found = map(sum, zip(*shapes.values(), strict=True))

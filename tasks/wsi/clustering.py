@@ -55,6 +55,20 @@ def pham_distortions(costs: list[float], dimensions: int) -> list[float]:
     return distortions
 
 
+def silhouette(points: Matrix, labels: Labels) -> float:
+    """The mean silhouette by cosine distance, from the clusters' sums and not from all pairs."""
+    members = labels[:, None] == np.unique(labels)
+    sizes = members.sum(0)
+    if len(sizes) < 2:
+        return 0.0
+    distances = (sizes - points @ (points.T @ members.astype(points.dtype))).clip(0)
+    others = members @ sizes - 1
+    within, between = distances[members] / others.clip(1), (distances / sizes + 9 * members).min(1)
+    return float(
+        ((between - within) / np.maximum(within, between).clip(1e-6) * (others > 0)).mean()
+    )
+
+
 def _most_senses(count: int, settings: Induction) -> int:
     return min(settings.max_senses, max(count // 3, 2))
 
@@ -65,10 +79,12 @@ def cluster_by_k_means(points: Matrix, settings: Induction) -> Labels:
         return k_means(points, min(settings.senses, len(points)), random)[0]
     most = _most_senses(len(points), settings)
     fewest = min(settings.min_senses, most)
-    labels, costs = zip(*(k_means(points, k, random) for k in range(1, most + 1)), strict=True)
-    distortions = pham_distortions(list(costs), points.shape[1])
-    best: Labels = labels[fewest - 1 + np.argmin(distortions[fewest - 1 :])]
-    return best
+    if settings.rule == "silhouette":
+        tried = [k_means(points, k, random)[0] for k in range(fewest, most + 1)]
+        return max(tried, key=lambda labels: silhouette(points, labels))
+    fits = [k_means(points, k, random) for k in range(1, most + 1)]
+    distortions = pham_distortions([cost for _, cost in fits], points.shape[1])
+    return fits[min(range(fewest - 1, most), key=distortions.__getitem__)][0]
 
 
 def cluster_by_linkage(points: Any, settings: Induction) -> Labels:

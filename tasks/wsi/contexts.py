@@ -19,6 +19,15 @@ def unit(rows: Matrix) -> Matrix:
     return scaled
 
 
+def _centred(points: Matrix) -> Matrix:
+    """Rows of zeros stay so, as do rows that are all alike."""
+    is_known = points.any(1, keepdims=True)
+    offsets = points - points.sum(0) / max(int(is_known.sum()), 1)
+    return np.where(
+        is_known & (np.abs(offsets) > 1e-4).any(1, keepdims=True), unit(offsets), points
+    )
+
+
 def context_rows(
     instances: Sequence[Instance], vectors: Vectors, window: int
 ) -> npt.NDArray[np.int64]:
@@ -52,5 +61,6 @@ def embed_contexts(instances: Sequence[Instance], vectors: Vectors, settings: In
     for some in (slice(start, start + step) for start in range(0, len(rows), step)):
         if target >= 0:  # skip-gram's belief that the pair is real: a sigmoid
             weights[some] *= (1 + np.tanh(contexts[rows[some]] @ vectors.matrix[target] / 2)) / 2
-        sums[some] = (weights[some, None] @ summed[rows[some]])[:, 0]
-    return unit(sums)
+        words = unit(summed[rows[some]]) if settings.unit_words else summed[rows[some]]
+        sums[some] = (weights[some, None] @ words)[:, 0]
+    return _centred(unit(sums)) if settings.centre else unit(sums)

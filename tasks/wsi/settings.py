@@ -40,7 +40,7 @@ class Induction(Prompting):
     """For `ice` and `mean`. By default skip-gram is trained on the given text."""
     corpus: Path | None = None
     """More text, whose occurrences of each lemma are clustered along with the instances."""
-    window: int = Field(10, ge=1, le=200)
+    window: int = Field(7, ge=1, le=200)
     """Context words on each side."""
     semantic: bool = True
     """ICE weighs a word by how much skip-gram expects it near the lemma."""
@@ -48,19 +48,25 @@ class Induction(Prompting):
     """ICE weighs a word by a triangle that peaks at the target."""
     summed: Literal["target", "context"] = "target"
     """Which of skip-gram's two matrices gives the vectors that are summed."""
+    unit_words: bool = True
+    """Scale each word's vector to length 1 before it is weighed."""
+    centre: bool = True
+    """Take a lemma's mean embedding from each of its instances'."""
     temperature: float = Field(3.0, ge=0.1, le=100)
     """Divides the substitutes' logits."""
     language: str | None = "en"
     """Of the inflections that are found in a corpus, and merged among substitutes."""
     senses: int | None = Field(None, ge=1, le=100)
     """Fixes the number of clusters. By default it is chosen for each lemma."""
+    rule: Literal["silhouette", "pham"] = "silhouette"
+    """How k-means chooses k. Pham's rule nearly always takes the least that is allowed."""
     min_senses: int = Field(2, ge=1, le=100)
     """The least k that k-means tries."""
-    max_senses: int = Field(10, ge=1, le=100)
+    max_senses: int = Field(7, ge=1, le=100)
     """The most for a lemma. There is also at most one for every three instances."""
     min_share: float = Field(0.02, ge=0, le=1)
     """A smaller cluster of substitutes, or one of a single instance, is dissolved."""
-    softness: float = Field(0.0, ge=0, le=10)
+    softness: float = Field(0.1, ge=0, le=10)
     """A sense's weight falls by e for each such step in cosine. 0 gives one label an instance."""
     min_weight: float = Field(0.1, gt=0, le=1)
     """Lighter labels are dropped. An instance's heaviest has weight 1."""
@@ -92,8 +98,8 @@ class Induction(Prompting):
 
 DEFAULTS: dict[str, dict[str, Any]] = {
     "ice": {},
-    "mean": {},
-    "substitutes": {"max_senses": 7, "softness": 0.06},
+    "mean": {"window": 3, "unit_words": False, "centre": False, "softness": 0.015},
+    "substitutes": {"softness": 0.06},
 }
 
 
@@ -113,4 +119,5 @@ def resolve(
 ) -> Induction:
     """Keywords win over `set`, which wins over the file `config`."""
     from_file = read_config(Path(config)) if config else {}
+    from_file.pop("data", None)  # a sweep's best.yaml names what it was tuned on
     return validate(Induction, with_defaults(from_file, read_assignments(set), settings))

@@ -28,8 +28,8 @@ def _recipe(size: int, settings: Induction) -> dict[str, Any]:
     """Skip-gram's settings for this many bytes. Little text needs more passes."""
     if size > _LITTLE_TEXT:
         return {"threads": settings.threads}
-    small = {"dimensions": 50, "learning_rate": 0.05, "min_count": 2 if size > _TINY_TEXT else 1}
-    return small | {"epochs": min(max(15_000_000 // size, 5), 20), "threads": 1}
+    small = {"dimensions": 50, "window": 2, "subsample": 1e-3, "learning_rate": 0.05, "epochs": 10}
+    return small | {"min_count": 2 if size > _TINY_TEXT else 1, "threads": 1}
 
 
 def _train(lemmas: Lemmas, corpus: Paths | None, settings: Induction, progress: bool) -> Vectors:
