@@ -48,10 +48,10 @@ class Scores:
     """Lines that repeat an instance, or answer one that the gold key lacks."""
 
 
-def read_sense_map(path: Location) -> dict[str, str]:
+def parse_sense_map(text: str, source: object) -> dict[str, str]:
     """Each sense's group, from lines of `sense` or `sense count group`."""
     groups = {}
-    for number, line in enumerate(read_text(Path(path)).split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         match line.split():
             case []:
                 pass
@@ -60,7 +60,7 @@ def read_sense_map(path: Location) -> dict[str, str]:
             case [sense, count, *_, group] if count.isdecimal():
                 groups[sense] = group
             case _:
-                raise EmcommError(f"{path}, line {number}: expected `sense` or `sense count group`")
+                raise EmcommError(f"{source}, line {number}: expected `sense [count group]`")
     return groups
 
 
@@ -88,7 +88,7 @@ def _tally(pairs: Sequence[tuple[KeyLine, KeyLine | None]], groups: Mapping[str,
     return Score(sum(credits, 0.0), len(credits), len(pairs))
 
 
-def score(gold: Key, key: Key, sense_map: Location | None = None) -> Scores:
+def score(gold: Key, key: Key, sense_map: Location | dict[str, str] | None = None) -> Scores:
     """Instances are matched by id, and by lemma too where the gold key needs that."""
     truth = gold if isinstance(gold, list | tuple) else read_gold(str(gold))
     lines = key if isinstance(key, list | tuple) else read_key(str(key))
@@ -107,9 +107,11 @@ def score(gold: Key, key: Key, sense_map: Location | None = None) -> Scores:
     by_lemma = defaultdict(list)
     for pair in pairs:
         by_lemma[pair[0].lemma].append(pair)
-    groups = {} if sense_map is None else read_sense_map(sense_map)
-    if sense_map is not None and not any(groups.keys() & line.labels for line in truth):
-        raise EmcommError(f"{sense_map} has none of the gold key's senses")
+    groups = sense_map
+    if not isinstance(groups, dict | None):
+        groups = parse_sense_map(read_text(Path(groups)), groups)
+    if groups is not None and not any(groups.keys() & line.labels for line in truth):
+        raise EmcommError("the sense map has none of the gold key's senses")
     return Scores(
         _tally(pairs, {}),
         _tally(pairs, groups) if groups else None,
