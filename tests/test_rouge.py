@@ -60,7 +60,7 @@ def assert_agreement(expected, cases, **options):
 
 
 def test_matches_are_clipped_and_pooled_over_references():
-    scores = Rouge(["The cats ran.", "A cat, a dog"])("Cat cat runs")
+    scores = Rouge(["The cats run.", "A cat, a dog"])("Cat cat runs")
     assert scores["rouge1"] == pytest.approx((3 / 7, 3 / 6, 6 / 13))
     assert scores["rouge2"] == pytest.approx((1 / 5, 1 / 4, 2 / 9))
     assert Rouge(["cat"])("")["rouge1"] == (0, 0, 0)

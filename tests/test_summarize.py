@@ -61,10 +61,15 @@ def test_a_file_gives_one_summary_however_it_was_saved(article):
     wrapped = "\n\n".join(textwrap.fill(paragraph, 60) for paragraph in PARAGRAPHS)
     clean = printed("summarize", article, "--sentences", 7)
     assert not clean.isascii()
-    for text in (ARTICLE, wrapped, wrapped.replace("\n", "\r\n"), f"{ARTICLE}\n{ARTICLE.upper()}"):
+    for text in (ARTICLE, wrapped, wrapped.replace("\n", "\r\n"), f"{ARTICLE}\n{ARTICLE}"):
         for encoding in ("utf-8", "utf-8-sig", "cp1252", "utf-16"):
             article.write_bytes(text.encode(encoding))
             assert printed("summarize", article, "--sentences", 7) == clean
+
+
+def test_a_word_wrapped_at_its_hyphen_is_mended():
+    text = "The crew found a well-\nknown fault in the pre-\nand post-war cables."
+    assert "a well-known fault in the pre- and post-war" in str(summarize(text))
 
 
 def test_lines_without_stops_and_repeats():

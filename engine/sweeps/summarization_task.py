@@ -67,7 +67,7 @@ class SummarizationTask(Task[Tuning]):
         topics = _topics(inputs["topics"].tobytes())
         first = PROTOCOLS[topics[0].corpus].metrics[0]
         folds = (f"test_{first}_fold_{fold + 1}" for fold in range(min(FOLDS, len(topics))))
-        return dict.fromkeys([first, *METRICS], "max") | dict.fromkeys(folds)
+        return {name: "max" if name in METRICS else None for name in (first, *METRICS, *folds)}
 
     def train(self, inputs: Arrays, share: Share) -> Iterator[Step]:
         benchmark = _benchmark(inputs["topics"].tobytes())

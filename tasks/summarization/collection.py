@@ -21,6 +21,7 @@ from emcomm.tasks.text.tokens import blank_out
 Matrix = npt.NDArray[np.float32]
 Indices = npt.NDArray[np.int64]
 MAX_SENTENCES = 1_000_000
+_WRAPPED_AT_HYPHEN = re.compile(r"(?<=\w-)\r?\n[ \t]*(?!and |or )(?=\w)")
 _FENCED_CODE = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
 
 
@@ -50,6 +51,8 @@ class Collection:
         for source, text in documents.items():
             prose = _FENCED_CODE.sub(lambda code: re.sub(".", " ", code[0]), text)
             for position, (sentence, start, end, line) in enumerate(split_sentences(prose)):
+                if "- " in sentence:
+                    sentence = " ".join(_WRAPPED_AT_HYPHEN.sub("", prose[start:end]).split())
                 if (tokens := " ".join(blank_out(sentence).split())) and tokens not in distinct:
                     distinct[tokens] = Extract(sentence, source, position, line, start, end)
             if len(distinct) > MAX_SENTENCES:

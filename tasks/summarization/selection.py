@@ -61,7 +61,7 @@ def _blocks(rows: Indices) -> list[Indices]:
 def _earliness(text: Collection, candidates: Indices) -> Floats:
     """1, 1/2, 1/3, ... down each document."""
     sources = groupby(text.sentences[each].source for each in candidates.tolist())
-    return 1 / np.array([place for _, run in sources for place, _ in enumerate(run, 1)])
+    return np.array([1 / place for _, run in sources for place, _ in enumerate(run, 1)])
 
 
 def build_objective(

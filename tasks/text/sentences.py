@@ -14,10 +14,14 @@ _ANY_STOP = re.compile(_STOP + r"(?:\s|$)")
 _STOP_THEN_CAPITAL = re.compile(_STOP + r"\s+\W?[A-Z]")
 _TOKENISED_STOPS = (" .", " !", " ?")
 _MARKER = re.compile(r"(?:[-*+•]|#{1,6}|\d{1,2}[.)])\s")
-_MISSED_END = re.compile(r" (?:me|art|ill|ore|miss|no|ok|OK|[mM]ay|etc) ?\. (?=[A-Z])")
-"""The library takes these words for abbreviations."""
+_MISSED_END = re.compile(
+    r" (?:me|art|ill|ore|miss|no|ok|OK|[mM]ay|etc)\. (?=[A-Z])| (?<!\. )[.!?] (?![.!?\"'”)])"
+)
+"""After words that the library takes for abbreviations, and at the stops of tokenised text."""
 _WITHOUT_QUOTES = str.maketrans(dict.fromkeys("\"'“”‘’«»`()[]", " "))  # noqa: RUF001
 _WIDEST_WRAP = 200
+_SLACK = 4
+"""Some tools wrap by bytes, of which a dash or a curly quote has three."""
 _LONG_SENTENCE = 400
 """Characters. Prose has a stop more often than this."""
 
@@ -47,7 +51,8 @@ class _Break(NamedTuple):
 
 def _break(before: str, after: str) -> _Break:
     word, stop = after.split(maxsplit=1)[0], _ENDS_IN_STOP.search(before[-4:])
-    return _Break(len(before) + 1 + len(word), word, bool(stop))
+    slack = 0 if before.isascii() and word.isascii() else _SLACK
+    return _Break(len(before) + 1 + len(word) + slack, word, bool(stop))
 
 
 def _wrap_width(text: str, lines: Sequence[str], breaks: Sequence[_Break]) -> float:
