@@ -68,7 +68,7 @@ def bands(
             axes.set(xlabel=x.replace("_", " "), ylabel=title)
 
 
-def legend(figure: Figure, axes: Axes) -> None:
+def legend(figure: Figure, axes: Axes, title: str | None = None) -> None:
     """Of one panel's series, below all panels."""
     # matplotlib's own choice would skip a user's name that starts with an underscore.
     series = [*axes.lines, *axes.collections]
@@ -76,7 +76,7 @@ def legend(figure: Figure, axes: Axes) -> None:
     labels = [str(artist.get_label()) for artist in named]
     inches = 0.6 + 0.075 * max(map(len, labels), default=0)
     columns = max(int(figure.get_figwidth() / inches), 1)
-    figure.legend(named, labels, loc="outside lower center", ncols=columns)
+    figure.legend(named, labels, loc="outside lower center", ncols=columns, title=title)
 
 
 def log_ticks(axes: Axes, values: Sequence[float]) -> None:

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import numbers
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from matplotlib.figure import Figure
 
 from emcomm.analysis.plotting import STYLE
 from emcomm.experiment.folder import Folder
+from emcomm.experiment.wording import shown
 
 REPORT = "report.html"
 _MOST_ROWS = 60
@@ -55,13 +55,7 @@ class Section:
 
 
 def _format(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    if isinstance(value, numbers.Integral) or not isinstance(value, float):
-        return str(value)
-    if 0 < abs(value) < 0.01:
-        return f"{value:.3g}"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z.3f}"
+    return "" if pd.isna(value) else shown(value)
 
 
 def _cells(table: Table) -> dict[str, Any]:

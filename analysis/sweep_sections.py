@@ -63,22 +63,22 @@ def _front(ranking: pd.DataFrame, varied: list[str], first: str, second: str) ->
     return figure
 
 
-def _curves(curves: pd.DataFrame, ranking: pd.DataFrame, varied: list[str], metric: str) -> Figure:
+def _curves(curves: pd.DataFrame, learning: pd.DataFrame, varied: list[str], metric: str) -> Figure:
     figure, (axes,) = plotting.panels(1, height=4.0)
     means = curves.groupby(["trial", "step"])[metric].mean().dropna()
-    leaders = ranking[: len(PALETTE)]
-    for trial in means.index.unique("trial").difference(leaders.trial)[:_MOST_CURVES]:
+    for trial in means.index.unique("trial").difference(learning.trial)[:_MOST_CURVES]:
         axes.plot(means[trial].index, means[trial].array, color=GRAY, linewidth=0.6, alpha=0.5)
-    for color, (_, row) in zip(PALETTE, leaders.astype(object).iterrows(), strict=False):
-        curve = means[row.trial]
-        axes.plot(curve.index, curve.array, color=color, label=_name(row, varied))
+    for color, (_, steps) in zip(PALETTE, learning.groupby("trial", sort=False), strict=False):
+        name = _name(steps.astype(object).iloc[0], varied)
+        plotting.band(axes, steps, "step", metric, color, label=name)
     plotting.scale_to_fit(axes, "y", means, span=1000)
     axes.set(xlabel="step", ylabel=metric)
-    plotting.legend(figure, axes)
+    plotting.legend(figure, axes, ", ".join(varied) if len(varied) <= 2 else None)
     return figure
 
 
-def _figures(curves: pd.DataFrame, ranking: pd.DataFrame, settings: dict[str, Any]) -> list[Block]:
+def _figures(curves: pd.DataFrame, tables: Tables, settings: dict[str, Any]) -> list[Block]:
+    ranking, learning = tables["ranking"], tables["learning"]
     varied, first, second = list(settings["space"]), settings["metric"], settings["second_metric"]
     has_front = second and ranking.front.any()
     plots: list[Block] = [
@@ -93,8 +93,8 @@ def _figures(curves: pd.DataFrame, ranking: pd.DataFrame, settings: dict[str, An
     if has_front:
         caption = "The trade-off. No trial is better on both metrics than one on the blue front."
         plots.append(Plot("front", caption, partial(_front, ranking, varied, first, second)))
-    caption = f"Means over the seeds. The best trials are in color, by {', '.join(varied)}."
-    return [*plots, Plot("curves", caption, partial(_curves, curves, ranking, varied, first))]
+    caption = "Means over the seeds. The best trials are in color, with 95% intervals."
+    return [*plots, Plot("curves", caption, partial(_curves, curves, learning, varied, first))]
 
 
 def sections(
@@ -115,7 +115,7 @@ def sections(
         if (folds := tables.get("cross_validation")) is not None:
             mean = folds[settings["metric"]].mean()
             overview.append(Table(f"Each fold at the others' best trial: mean {mean:.3f}.", folds))
-        parts.append(Section("Figures", _figures(curves, ranking, settings)))
+        parts.append(Section("Figures", _figures(curves, tables, settings)))
     if len(failures):
         parts.append(
             Section("Failures", [Table("Going on with the sweep retries these.", failures)])

@@ -17,11 +17,13 @@ if TYPE_CHECKING:
     from emcomm.engine.sweeps.running import Source
 
 CURVE_KEYS = ["trial", "seed", "step", "progress"]
+MOST_LEADERS = 10
 
 
 @dataclass(frozen=True)
 class SweepResult(Analysis):
-    """Its tables are `ranking` (the finished trials, best first), `runs` and `failures`."""
+    """Its tables are `ranking` (the finished trials, best first), `runs`, `learning` (the best
+    ten, step by step) and `failures`."""
 
     settings: dict[str, Any]
     trials: pd.DataFrame
@@ -69,7 +71,10 @@ def tabulate(trials: pd.DataFrame, curves: pd.DataFrame, settings: dict[str, Any
     if settings["second_metric"]:
         ranking["front"] = on_front(_score(ranking, settings), _score(ranking, settings, "second_"))
     failures = points.loc[points.status == "failed", [*varied, "error"]]
-    tables = {"ranking": ranking, "runs": runs, "failures": failures}
+    leaders = ranking[varied][:MOST_LEADERS]
+    steps = summarize(curves[curves.trial.isin(leaders.trial)], ["trial", "step"], metrics)
+    learning = leaders.merge(steps.rename(columns={"n": "seeds"}), on="trial")
+    tables = {"ranking": ranking, "runs": runs, "learning": learning, "failures": failures}
     return tables | _cross_validation(ranking, settings)
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.wording import shown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,23 +37,12 @@ def console() -> "Console":
     return Console(markup=False, highlight=False, emoji=False)
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, float) and 0 < abs(value) < 0.01:
-        return f"{value:.3g}"
-    if isinstance(value, float):
-        return (
-            "" if math.isnan(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}"
-        )
-    text = "" if value is None else str(value)
-    return "".join(c if c >= " " and not "\x7f" <= c <= "\x9f" else repr(c)[1:-1] for c in text)
-
-
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     from rich.table import Column, Table
 
     table = Table(*(Column(name, overflow="fold") for name in header), box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*map(_cell, row))
+        table.add_row(*map(shown, row))
     console().print(table)
 
 
