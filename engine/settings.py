@@ -103,6 +103,7 @@ def resolve(*layers: Mapping[str, Any], preset: bool = True) -> tuple[Simulation
     game = find_game(str(given["game"].get("name")))
     if preset:
         name, presets = str(given.get("preset", "default")), {"default": {}, **game.presets}
+        given["preset"] = name = name.lower() if name.lower() in presets else name
         if name not in presets:
             raise EmcommError(f"unknown preset {name!r}; {suggestion(name, presets)}")
         given = merge(presets[name], given)

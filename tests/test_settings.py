@@ -93,3 +93,8 @@ def test_the_reference_page_is_current():
 @pytest.mark.parametrize("text", ["−", "a,−0.5\n", "1,2\n" * 500 + "−3\n", "é", "ü;ß\n"])
 def test_utf8_is_never_taken_for_another_encoding(text):
     assert decode(text.encode(), "file") == text
+
+
+def test_choices_may_be_in_any_case():
+    settings, _ = resolve({"Preset": "Paper1", "population": 5, "society.topology": "RING"})
+    assert (settings.preset, settings.society.topology) == ("paper1", "ring")

@@ -60,7 +60,8 @@ def _origin(source: Source, out: Location | None) -> tuple[Mapping[str, Any], Lo
         return source, out, "sweep"
     name = os.fspath(source)
     if name not in PRESETS and not Path(name).expanduser().is_file() and Folder(name).has(CONFIG):
-        return Sweep(name).settings, out or name, "sweep"
+        # A folder cannot choose the cluster.
+        return Sweep(name).settings | {"address": None}, out or name, "sweep"
     return read_source(name), out, f"sweep-{Path(name).stem}"
 
 

@@ -30,7 +30,7 @@ def chip_of(row: Row, column: str) -> int:
 
 def _favouring(columns: Collection[int]) -> Floats:
     weights = np.array([_FAVOUR if column in columns else 1.0 for _, column in GRID])
-    return weights / weights.sum()
+    return np.asarray(weights / weights.sum())
 
 
 def read_prior(path: Path) -> Floats:
