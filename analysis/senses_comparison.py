@@ -93,9 +93,9 @@ def sections(
     found: Tables, lemma: str, views: Mapping[str, Any], missing: list[str]
 ) -> list[Section]:
     captions = {
-        "results": "On lemmas that no setting was chosen on. The first three measures are of graded "
-        "labels on all instances; the `single` ones are of one label, on instances with one gold "
-        "sense. In percent, by the 2014 scorer; k-means is averaged over its seeds.",
+        "results": "On lemmas that no setting was chosen on. The first three measures are of "
+        "graded labels on all instances; the single ones are of one label, on instances with one "
+        "gold sense. In percent, by the 2014 scorer; k-means is averaged over seeds.",
         "paired-tests": "The mean difference in a lemma's own score, over the same lemmas, with a "
         "95% interval and a two-sided permutation test. Holm's correction is within a measure.",
         "all-lemmas": "On all lemmas, including those that the defaults were chosen on.",

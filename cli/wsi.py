@@ -22,8 +22,12 @@ def induce(
     path: Annotated[
         Path, Argument(metavar="PATH", help="Instances as XML, CSV or JSON Lines, or a folder.")
     ],
-    out: Annotated[Path, Option(metavar="KEY", help="The key file to write.")],
-    table: Annotated[Path | None, Option(metavar="FILE", help="The same, as Parquet.")] = None,
+    out: Annotated[
+        list[Path],
+        Option(
+            metavar="KEY", help="A key file, or a table if it ends in .parquet. May be repeated."
+        ),
+    ],
     vectors: Vectors = None,
     encoder: Encoder = None,
     method: Method = None,
@@ -47,19 +51,19 @@ def induce(
     options = given(vectors=vectors, encoder=encoder, method=method, senses=senses, corpus=corpus)
     options |= given(seed=seed, device=device, config=config, set=assignments)
     options |= {"softness": 0} if single else {}
-    induced = wsi.induce(path, out=out, table=table, progress=True, **options)
+    induced = wsi.induce(path, out=out, progress=True, **options)
     shapes = {lemma: each.weights.shape for lemma, each in induced.lemmas.items()}
     instances, found = map(sum, zip(*shapes.values(), strict=True))
     if as_json:
         print_json(
-            {"out": str(out), "table": table and str(table), "method": induced.settings.method}
+            {"out": list(map(str, out)), "method": induced.settings.method}
             | {"lemmas": len(shapes), "instances": instances, "notes": induced.notes}
             | {"senses": {lemma: shape[1] for lemma, shape in shapes.items()}}
         )
         return
     header = ["method", "lemmas", "instances", "senses"]
     print_table(header, [(induced.settings.method, len(shapes), instances, found)])
-    saved = f"Saved in {out}" + (f" and {table}" if table else "")
+    saved = f"Saved in {' and '.join(map(str, out))}"
     console().print("", *induced.notes, saved, sep="\n", soft_wrap=True)
 
 

@@ -139,33 +139,30 @@ def _induce(lemmas: Lemmas, settings: Induction, progress: bool) -> Induced:
 def induce(
     data: File | Iterable[Instance],
     *,
-    out: File | None = None,
-    table: File | None = None,
+    out: File | Iterable[File] = (),
     progress: bool = False,
     **settings: Any,
 ) -> Induced:
     """Cluster each lemma's instances, from a file, a folder or a list. Their labels are unused.
 
-    `out` is a key file to write, and `table` a Parquet file. Other keywords are settings, such as
-    `encoder="google-bert/bert-base-uncased"`, or else `config` and `set`.
+    Each of `out` is a key file to write, or a table if it ends in `.parquet`. Other keywords are
+    settings, such as `encoder="google-bert/bert-base-uncased"`, or else `config` and `set`.
     """
-    resolved, outputs = resolve(**settings), [Path(name) for name in (out, table) if name]
+    resolved = resolve(**settings)
+    outputs = [Path(name) for name in ([out] if isinstance(out, str | os.PathLike) else out)]
     inputs: list[File] = [*instance_files(data)] if isinstance(data, str | os.PathLike) else []
     inputs += find_files(resolved.corpus) if resolved.corpus else []
     for name in filter(None, (resolved.vectors, resolved.encoder, settings.get("config"))):
         inputs += [name, *Path(name).expanduser().rglob("*")]
     for output in outputs:
         check_output(output, inputs)
-    if table and Path(table).suffix.lower() != ".parquet":
-        raise EmcommError(f"{table}: the table's name must end in .parquet")
-    if out and Path(out).suffix.lower() == ".parquet":
-        raise EmcommError(f"{out}: a key is a text file; give a Parquet file as --table")
     lemmas = by_lemma(read_instances(data) if isinstance(data, str | os.PathLike) else data)
     if not lemmas:
         raise EmcommError("no instances were given")
     induced = _induce(lemmas, resolved, progress)
-    if out:
-        write_key(out, induced.key())
-    if table:
-        write_table(Folder(Path(table).parent), Path(table).name, induced.table())
+    for output in outputs:
+        if output.suffix.lower() == ".parquet":
+            write_table(Folder(output.parent), output.name, induced.table())
+        else:
+            write_key(output, induced.key())
     return induced

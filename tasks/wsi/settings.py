@@ -73,6 +73,8 @@ class Induction(Prompting):
     sample: int = Field(1000, ge=4, le=MAX_SAMPLE)
     """The most occurrences of a lemma that are taken from a corpus, and that are clustered.
     Further instances go to the nearest senses."""
+    cache: bool = True
+    """Keep the substitutes in the user's cache folder, and use those that are there."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Of the sample, of k-means and of skip-gram."""
     threads: int | None = Field(None, ge=1, le=1024)
@@ -87,6 +89,8 @@ class Induction(Prompting):
             raise ValueError(f"the method {self.method} {wants} encoder")
         if self.encoder and self.vectors:
             raise ValueError("give vectors or an encoder, not both")
+        if self.min_senses > self.max_senses:
+            raise ValueError("min_senses is above max_senses")
         if self.pattern.count("MASK") != 1:
             raise ValueError("the pattern must have MASK once, as in `TARGET (or even MASK)`")
         return self

@@ -82,7 +82,7 @@ def find_substitutes(
 
     cache, found, done = Folder(cache_path("substitutes")), {}, 0
     names = {lemma: f"{_cache_name(each, settings)[:32]}.npz" for lemma, each in lemmas.items()}
-    for lemma, name in names.items():
+    for lemma, name in names.items() if settings.cache else ():
         damage = OSError, ValueError, EOFError, TypeError, zipfile.BadZipFile
         with suppress(*damage), Path(cache.path(name)).open("rb") as stored:
             found[lemma] = Substitutes(**np.load(stored, allow_pickle=False))
@@ -91,8 +91,9 @@ def find_substitutes(
     with progress_bar("substitutes", total, shown=progress and bool(new)) as report:
         for lemma, instances in new.items():
             found[lemma] = _predict(encoder(), instances, settings, advance)
-            with suppress(OSError), cache.writing(names[lemma]) as file:  # it only saves time
-                np.savez(file, allow_pickle=False, **found[lemma]._asdict())
+            if settings.cache:
+                with suppress(OSError), cache.writing(names[lemma]) as file:  # it only saves time
+                    np.savez(file, allow_pickle=False, **found[lemma]._asdict())
     return found
 
 
