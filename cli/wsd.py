@@ -102,11 +102,9 @@ def predict(
     lemma: Annotated[
         str | None, Option(metavar="NAME", help="The sentence's, if its target does not tell.")
     ] = None,
-    out: Annotated[
-        list[Path] | None,
-        Option(
-            metavar="KEY", help="A key file, or a table if it ends in .parquet. May be repeated."
-        ),
+    out: Annotated[Path | None, Option(metavar="KEY", help="The key file to write.")] = None,
+    table: Annotated[
+        Path | None, Option(metavar="FILE", help="The same as Parquet, with probabilities.")
     ] = None,
     weighted: Annotated[
         bool, Option("--probabilities", help="Give every sense in the key, with its probability.")
@@ -121,28 +119,31 @@ def predict(
     Instances of a lemma that the model has not seen are left unanswered, and counted.
     """
     from emcomm.tasks import wsd
-    from emcomm.tasks.text.keys import check_output, format_line
+    from emcomm.tasks.text.keys import format_line
+    from emcomm.tasks.wsd.predictions import check_outputs
 
     if (file is None) == (sentence is None) or (file and lemma):
         raise EmcommError("give either a FILE, or --sentence with perhaps its --lemma")
     model = wsd.Model(folder, True, **given(encoder=encoder, threads=threads, device=device))
-    for path in out or ():
-        check_output(path, model.inputs_with(file))
+    check_outputs(out, table, model.inputs_with(file))
     found = model.predict(file) if file else [model.predict_sentence(sentence or "", lemma)]
-    for path in out or ():
-        wsd.write_predictions(found, path, weighted)
+    wsd.write_predictions(found, out, table, weighted)
     if unseen := Counter(each.instance.lemma for each in found if not each.sense):
         share = f"{unseen.total():,} of {len(found):,}"
         print(f"{share} unanswered, for unseen lemmas: {_listed([*unseen])}", file=sys.stderr)
-    answered, written = len(found) - unseen.total(), [str(path) for path in out or ()]
+    answered, written = (
+        len(found) - unseen.total(),
+        given(out=out and str(out), table=table and str(table)),
+    )
     if not file:
         _show_sentence(found[0], as_json)
     elif as_json:
         counts = {"instances": len(found), "answered": answered, "unseen": dict(unseen)}
-        answers = {"out": written} if out else {"predictions": [each.as_dict() for each in found]}
+        answers = written or {"predictions": [each.as_dict() for each in found]}
         print_json(counts | answers)
-    elif out:
-        console().print(f"Answered {answered:,} instances: {', '.join(written)}", soft_wrap=True)
+    elif written:
+        files = " and ".join(written.values())
+        console().print(f"Answered {answered:,} instances. Saved in {files}", soft_wrap=True)
     else:
         print("\n".join(map(format_line, wsd.key_lines(found, weighted))))
 

@@ -40,7 +40,7 @@ class WsdTask(Task[Tuning]):
     metrics: ClassVar[Goals] = {"accuracy": "max", "training_loss": None}
     reserved = frozenset({"seed", "device", "threads"})
     input_settings = (
-        *("data", "labels", "vectors", "lstm.context", "lstm.topic", "lstm.punctuation"),
+        *("data", "labels", "vectors", "lstm.context", "lstm.passage", "lstm.punctuation"),
         *("encoder", "encoding.context", "encoding.layers"),
     )
     presets: ClassVar[Mapping[str, Tree]] = {

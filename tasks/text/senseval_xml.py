@@ -42,8 +42,8 @@ def _attributes(tag: re.Match[str]) -> dict[str, str]:
     return {name: _unescape(a or b) for name, a, b in _ATTRIBUTE.findall(tag["attributes"])}
 
 
-def _tidy(text: str) -> str:
-    return re.sub("  +", " ", _BNC_MARKUP.sub("", text))
+def _tidy(text: str, is_senseval2: bool) -> str:
+    return re.sub("  +", " ", _BNC_MARKUP.sub("", text) if is_senseval2 else text)
 
 
 def _alias(lemma: str, instance_id: str) -> str:
@@ -87,15 +87,15 @@ class _Draft:
         lemma, instance_id = as_name(self.item or own_lemma), as_name(given.get("id", ""))
         if not (lemma and instance_id):
             raise ValueError("has no id" if lemma else 'is in no <lexelt item="LEMMA">')
+        labels, alias = tuple(dict.fromkeys(self.labels)), _alias(lemma, instance_id)
         if len(self.parts) == 3:
-            left, target, right = (_tidy("".join(part)) for part in self.parts)
+            left, target, right = (_tidy("".join(part), bool(alias)) for part in self.parts)
             # Senseval-2 drops the blank after `</head>`.
             left, right = left.lstrip(), " " * right[:1].isalnum() + right.rstrip()
         else:
             left, target, right = self._split_by_offsets()
         if not target.strip():
             raise ValueError("has an empty target")
-        labels, alias = tuple(dict.fromkeys(self.labels)), _alias(lemma, instance_id)
         return Instance(instance_id, lemma, left, target.strip(), right, labels, alias)
 
 

@@ -12,6 +12,7 @@ from emcomm.tasks.wsd.windows import PADDING
 EMBEDDING_SCALE = 0.4
 """The standard deviation that pretrained vectors are brought to, whatever their source."""
 IMPOSSIBLE = -1e4
+_FADING = 0.75
 
 
 class Disturbance:
@@ -52,21 +53,21 @@ class Disturbance:
 
 
 class Blstm(nn.Module):
-    topic_weights: Tensor
+    rarity: Tensor
     rows: Tensor
 
     def __init__(
-        self, settings: LstmSettings, inventory: Inventory, embedding: Tensor, topic_weights: Tensor
+        self, settings: LstmSettings, inventory: Inventory, embedding: Tensor, rarity: Tensor
     ) -> None:
         super().__init__()
         self.settings, dimensions, known = settings, embedding.shape[1], inventory.counts > 0
         self.embedding = nn.Parameter(embedding)
         self.dropped = nn.Parameter(torch.zeros(dimensions))
         self.left, self.right = (nn.LSTM(dimensions, settings.units) for _ in range(2))
-        joined = 2 * settings.units + dimensions * bool(settings.topic)
+        joined = 2 * settings.units + 3 * dimensions * bool(settings.passage)
         self.hidden = nn.Linear(joined, settings.hidden)
         self.output = nn.Linear(settings.hidden, int(known.sum()))
-        self.register_buffer("topic_weights", topic_weights)
+        self.register_buffer("rarity", rarity)
         # Each lemma's own output layer is some rows of `output`: [lemmas, most senses], or -1.
         rows = np.where(known, known.cumsum().reshape(known.shape) - 1, -1)
         self.register_buffer("rows", torch.from_numpy(rows), persistent=False)
@@ -79,27 +80,32 @@ class Blstm(nn.Module):
             elif name != "embedding":
                 parameter.uniform_(-0.1, 0.1, generator=random)
 
-    def _topic(self, sides: Tensor) -> Tensor:
-        """The mean embedding, in which near and rare words count most."""
-        tokens = torch.cat(list(sides[..., -self.settings.topic :]), 1)
-        nearness = torch.linspace(0.2, 1, self.settings.topic, device=sides.device).repeat(2)
-        weights = self.topic_weights[tokens] * nearness
+    def _mean(self, tokens: Tensor, weights: Tensor) -> Tensor:
         mean = functional.embedding_bag(
             tokens, self.embedding, mode="sum", per_sample_weights=weights
         )
         return functional.normalize(mean, eps=1e-3) * EMBEDDING_SCALE * mean.shape[1] ** 0.5
 
+    def _means(self, sides: Tensor) -> list[Tensor]:
+        """Of the passage and of each side's nearest words. Near and rare words count most."""
+        far, near = sides[..., -self.settings.passage :], sides[..., -self.settings.context :]
+        passage = torch.cat(list(far), 1)
+        slope = torch.linspace(0.2, 1, far.shape[-1], device=sides.device).repeat(2)
+        fading = _FADING ** torch.arange(near.shape[-1], device=sides.device).flip(0)
+        nearest = self._mean(near.flatten(0, 1), self.rarity[near].flatten(0, 1).sqrt() * fading)
+        return [self._mean(passage, self.rarity[passage] * slope), *nearest.chunk(2)]
+
     def forward(self, sides: Tensor, lemmas: Tensor, noisy: Disturbance | None = None) -> Tensor:
         """From tokens `[2, batch, width]` to logits `[batch, most senses]`."""
-        tokens = sides[..., -self.settings.context :]
         if noisy and self.settings.shuffle_words:
-            tokens = noisy.shuffled(tokens)
+            sides = noisy.shuffled(sides)
+        tokens = sides[..., -self.settings.context :]
         inputs = functional.embedding(tokens.mT, self.embedding)  # [2, context, batch, dimensions]
         if noisy:
             inputs = noisy.embeddings(inputs, self.dropped)
         before, after = inputs.unbind()
         parts = [self.left(before)[1][0][0], self.right(after)[1][0][0]]
-        joined = torch.cat([*parts, self._topic(sides)] if self.settings.topic else parts, 1)
+        joined = torch.cat(parts + self._means(sides) if self.settings.passage else parts, 1)
         shared = self.hidden(noisy.dropout(joined) if noisy else joined)
         shared = noisy.dropout(shared) if noisy else shared
         logits: Tensor = self.output(

@@ -77,7 +77,7 @@ def _lstm(parts: Parts) -> Classifier:
     words = parts.arrays["words"].tobytes().decode().split("\n")
     numbers = {word: number for number, word in enumerate(words)}
     state = {n: torch.from_numpy(a).float() for n, a in parts.arrays.items() if n != "words"}
-    network = Blstm(settings.lstm, parts.inventory, state["embedding"], state["topic_weights"])
+    network = Blstm(settings.lstm, parts.inventory, state["embedding"], state["rarity"])
     network.load_state_dict(state)
     network.to(device)
 

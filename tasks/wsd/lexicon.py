@@ -17,19 +17,19 @@ UNKNOWN = 1
 _RESERVED = ["", "<unknown>"]
 _RANDOM_DIMENSIONS, _RANDOM_SCALE = 100, 0.1
 _COMMON = 1e-3
-"""A word this frequent has half weight in the topic, as in Arora et al.'s sentence vectors."""
+"""A word this frequent has half weight in a mean, as in Arora et al.'s sentence vectors."""
 
 
 class Lexicon(NamedTuple):
     words: list[str]
     embedding: Matrix
-    topic_weights: Matrix
+    rarity: Matrix
     coverage: float | None
     """The share of the training tokens that have a pretrained vector."""
 
 
 def read_windows(instances: Sequence[Instance], settings: LstmSettings) -> Windows:
-    return windows(instances, max(settings.context, settings.topic), settings.punctuation)
+    return windows(instances, max(settings.context, settings.passage), settings.punctuation)
 
 
 def renumber(seen: Windows, numbers: Mapping[str, int]) -> Integers:
@@ -67,13 +67,13 @@ def build_lexicon(
         counts = {word: n for word, n in counts.items() if vectors.row(word) >= 0}
     words, shares = [*_RESERVED, *counts], np.array([0, 0, *counts.values()], np.float32)
     shares /= max(shares.sum(), 1)
-    topic_weights = _COMMON / (_COMMON + shares)
+    rarity = _COMMON / (_COMMON + shares)
     random = np.random.default_rng(seed)
     embedding = random.standard_normal((len(words), dimensions), np.float32) * _RANDOM_SCALE
     if vectors:
         found = np.flatnonzero((rows := vectors.rows(counts)) >= 0)
         places = found + len(_RESERVED)
-        weights = (shares * topic_weights)[places]
+        weights = (shares * rarity)[places]
         embedding[places] = _standardised(vectors.matrix[rows[found]], weights, settings.dimensions)
-    embedding[: len(_RESERVED)] = topic_weights[: len(_RESERVED)] = 0
-    return Lexicon(words, embedding, topic_weights, coverage)
+    embedding[: len(_RESERVED)] = rarity[: len(_RESERVED)] = 0
+    return Lexicon(words, embedding, rarity, coverage)

@@ -60,7 +60,7 @@ class Trainer:
         lemmas, seen = inventory.lemmas_of(instances), read_windows(instances, settings)
         self.held = held_out(lemmas, settings.validation, seed)
         self.lexicon = build_lexicon(seen, settings, vectors, seed)
-        words, embedding, topic_weights, coverage = self.lexicon
+        words, embedding, rarity, coverage = self.lexicon
         sides = renumber(seen, {word: number for number, word in enumerate(words)})
         per_token = 64 * (embedding.shape[1] + 2 * settings.units)
         require_memory(settings.batch * settings.context * per_token, "lower lstm.batch")
@@ -68,7 +68,7 @@ class Trainer:
             torch.from_numpy(array).to(device)
             for array in (sides, lemmas, inventory.gold(instances))
         )
-        start = torch.tensor(embedding), torch.tensor(topic_weights)
+        start = torch.tensor(embedding), torch.tensor(rarity)
         self.network = Blstm(settings, inventory, *start).to(device)
         self.network.embedding.requires_grad_(settings.train_embeddings or coverage is None)
         self.network.initialise(self._random(0))

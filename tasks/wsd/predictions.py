@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.tables import write_table
 from emcomm.tasks.text.instances import Instance
@@ -58,15 +59,23 @@ def as_table(predictions: Sequence[Prediction]) -> Any:
     return pa.table({name: pa.array(*column) for name, column in columns.items()})
 
 
+def check_outputs(key: Location | None, table: Location | None, inputs: Sequence[Location]) -> None:
+    if key and Path(key).suffix.lower() == ".parquet":
+        raise EmcommError(f"{key} would be a key file, which is text; for Parquet, use --table")
+    if key and table and Path(key).resolve() == Path(table).resolve():
+        raise EmcommError(f"{key} cannot be both the key and the table")
+    for path in filter(None, (key, table)):
+        check_output(path, inputs)
+
+
 def write_predictions(
     predictions: Sequence[Prediction],
-    path: Location,
+    key: Location | None = None,
+    table: Location | None = None,
     weighted: bool = False,
-    inputs: Iterable[Location] = (),
 ) -> None:
-    """A table if the name ends in .parquet, else a key file. Never over one of the `inputs`."""
-    if (path := Path(path)).suffix.lower() != ".parquet":
-        write_key(path, key_lines(predictions, weighted), inputs)
-        return
-    check_output(path, inputs)
-    write_table(Folder(path.parent), path.name, as_table(predictions))
+    check_outputs(key, table, ())
+    if key:
+        write_key(key, key_lines(predictions, weighted))
+    if table:
+        write_table(Folder(Path(table).parent), Path(table).name, as_table(predictions))

@@ -13,8 +13,9 @@ from emcomm.experiment.settings import Settings, merge, validate
 class LstmSettings(Settings):
     context: int = Field(12, ge=1, le=500)
     """Tokens that each LSTM reads."""
-    topic: int = Field(50, ge=0, le=500)
-    """Tokens on each side whose weighted mean joins the LSTMs' outputs. The paper has none."""
+    passage: int = Field(50, ge=0, le=500)
+    """Tokens on each side whose mean embedding joins the LSTMs' outputs, as do the means of each
+    side's `context`. 0 leaves all three out, as the paper does."""
     punctuation: bool = True
     """Keep it as tokens."""
     units: int = Field(74, ge=1, le=2048)
@@ -47,11 +48,11 @@ class LstmSettings(Settings):
     """The decay of a moving average of the weights, which is the model. 0 keeps the last."""
     batch: int = Field(100, ge=1, le=10_000)
     """Instances in a step."""
-    epochs: int = Field(40, ge=1, le=10_000)
+    epochs: int = Field(30, ge=1, le=10_000)
     """At most, before the final ones."""
     validation: float = Field(0.1, ge=0, le=0.5)
     """The share of each lemma's instances held out for early stopping. 0 runs every epoch."""
-    patience: int = Field(10, ge=1)
+    patience: int = Field(8, ge=1)
     """Epochs without a better validation accuracy before stopping."""
     final_epochs: int = Field(6, ge=0, le=10_000)
     """From the best weights, on the held-out instances too."""
@@ -105,7 +106,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
         "method": "lstm",
         "labels": "last",
-        "lstm": {"context": 70, "topic": 0, "punctuation": False, "dimensions": 100}
+        "lstm": {"context": 70, "passage": 0, "punctuation": False, "dimensions": 100}
         | {"train_embeddings": True, "spare_words": 0, "optimizer": "sgd", "learning_rate": 2.0}
         | {"averaging": 0.0, "epochs": 110, "validation": 0.0},
     }

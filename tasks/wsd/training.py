@@ -12,7 +12,7 @@ from emcomm.experiment.checkpoints import Arrays
 from emcomm.experiment.errors import EmcommError, Interrupted
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.runs import CONFIG, Run, fresh_location, require_free
-from emcomm.experiment.settings import Assignments, flatten, read_assignments, read_file
+from emcomm.experiment.settings import Assignments, flatten, read_assignments, read_config
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.wsd import linear
 from emcomm.tasks.wsd.inventory import Inventory
@@ -151,7 +151,8 @@ def train(
 
     `options` are settings, or a `preset`. They win over `set`, which wins over `config`.
     """
-    from_file = read_file(Path(config)) if config else {}
+    from_file = read_config(Path(config)) if config else {}
+    from_file.pop("data", None)  # a sweep's best settings name what it was tuned on
     settings = resolve(Disambiguation, from_file, read_assignments(set), options)
     instances = instances_of(source)
     folder = Folder(out or fresh_location("wsd"))
