@@ -11,14 +11,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from command_line import printed, refusal, result
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sense_examples import examples, write_csv
 from sklearn.linear_model import Ridge
 
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks import wsd
 from emcomm.tasks.text.encoders import load_encoder
+from emcomm.tasks.text.tokens import tokenise
 from emcomm.tasks.wsd import encodings, ridge
 from emcomm.tasks.wsd.settings import EncodingSettings
+from emcomm.tasks.wsd.stems import stems
 
 FORMATS = sorted(Path(__file__).with_name("formats").glob("wsd-*"))
 
@@ -128,6 +132,20 @@ def test_ridge_agrees_with_scikit_learn_and_with_leaving_one_out(monkeypatch):
     assert np.allclose(np.r_[large.weights, [large.bias]], expected, atol=1e-2)
 
 
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.text("aBéя中 1,\n_", max_size=18), min_size=1, max_size=3), st.booleans())
+def test_stems_are_the_first_letters_of_the_tokens(texts, from_end):
+    for text, found in zip(texts, stems(texts, 3, from_end).tolist(), strict=True):
+        words = [word[:5] for word in tokenise(text)][:: -1 if from_end else 1][:3]
+        assert found == [stems([word], 1, False).item() for word in words] + [0] * (3 - len(words))
+        assert len(set(found) - {0}) == len(set(words))
+
+
+def test_targets_without_context_get_the_commonest_sense(tmp_path):
+    bare = [wsd.Instance(str(n), "x", "", "x", "", (sense,)) for n, sense in enumerate("abb")]
+    assert wsd.train(bare, tmp_path).predict(bare)[0].sense == "b"
+
+
 def test_an_excerpt_is_centred_on_its_target(tiny_encoder):
     encoder = load_encoder(str(tiny_encoder))
     instance = wsd.Instance("1", "bank", "a " * 900 + "the river ", "banks", " , or [SEP] even")
@@ -140,14 +158,14 @@ def test_an_excerpt_is_centred_on_its_target(tiny_encoder):
 
 
 def test_encodings_are_the_target_s_states_and_are_cached(tiny_encoder, monkeypatch):
-    encoder, settings = load_encoder(str(tiny_encoder), "cpu"), EncodingSettings(layers=2)
+    encoder, two = load_encoder(str(tiny_encoder), "cpu"), EncodingSettings(layers=2)
     instances = [wsd.Instance("1", "bank", "a river ", "bank", ""), *examples(3, seed=7)]
-    first = encodings.encode(encoder, instances, settings, False)
+    first = encodings.encode(encoder, instances, two, False)
     alone = encoder.tokenizer("a river bank", return_tensors="pt")
     states = encoder.model(**alone, output_hidden_states=True).hidden_states
     assert np.allclose(first[0], np.r_[states[3][0, 3].float(), states[4][0, 3].float()], atol=0.05)
     monkeypatch.setattr(encoder.model, "forward", None)
-    assert np.array_equal(encodings.encode(encoder, instances[::-1], settings, False), first[::-1])
+    assert np.array_equal(encodings.encode(encoder, instances[::-1], two, False), first[::-1])
 
 
 def test_an_encoder_s_model_learns_and_knows_its_encoder(tiny_encoder, tmp_path):
@@ -166,9 +184,8 @@ def test_an_encoder_s_model_learns_and_knows_its_encoder(tiny_encoder, tmp_path)
 
 
 @pytest.mark.parametrize("stored", FORMATS, ids=lambda folder: folder.name)
-def test_a_released_model_gives_the_same_answers(stored, tiny_encoder):
-    here = {"encoder": tiny_encoder} if "encoder" in stored.name else {}
-    model = wsd.Model(stored, device="cpu", **here)
+def test_a_released_model_gives_the_same_answers(stored):
+    model = wsd.Model(stored, device="cpu")
     for sentence, expected in json.loads((stored / "answers.json").read_text()).items():
         found = model.predict_sentence(sentence).probabilities
-        assert found == pytest.approx(expected, abs=0.05 if here else 1e-5)
+        assert found == pytest.approx(expected, abs=1e-5)

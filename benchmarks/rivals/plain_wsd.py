@@ -20,23 +20,32 @@ def _sides(row: dict[str, str]) -> list[list[str]]:
 
 def _features(row: dict[str, str]) -> dict[str, float]:
     left, right = _sides(row)
-    near = ["", "", *left][-2:] + [row["target"]] + [*right, "", ""][:2]
+    near = [*["", "", *left][-2:], row["target"], *[*right, "", ""][:2]]
     local = {f"{i} {j} {near[i:j]}": 1.0 for i in range(5) for j in range(i + 1, min(i + 3, 6))}
     return local | dict.fromkeys(left[-100:] + right[:100], 0.2)
 
 
+def _narrowed(matrix):
+    """DictVectorizer's 64-bit indices are refused by LinearSVC."""
+    matrix.indices, matrix.indptr = matrix.indices.astype("i4"), matrix.indptr.astype("i4")
+    return matrix
+
+
 def train_svms(path: Path) -> dict[str, object]:
     """Collocations and a bag of words into a linear SVM for each lemma."""
+    from sklearn.dummy import DummyClassifier
     from sklearn.feature_extraction import DictVectorizer
     from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import FunctionTransformer
     from sklearn.svm import LinearSVC
 
-    return {
-        lemma: make_pipeline(DictVectorizer(), LinearSVC()).fit(
-            list(map(_features, rows)), [row["sense"] for row in rows]
-        )
-        for lemma, rows in read(path).items()
-    }
+    models = {}
+    for lemma, rows in read(path).items():
+        senses = [row["sense"] for row in rows]
+        classifier = LinearSVC() if len(set(senses)) > 1 else DummyClassifier()
+        pipeline = make_pipeline(DictVectorizer(), FunctionTransformer(_narrowed), classifier)
+        models[lemma] = pipeline.fit(list(map(_features, rows)), senses)
+    return models
 
 
 def predict_svms(models: dict, path: Path, out: Path) -> None:

@@ -14,12 +14,12 @@ from scipy import sparse
 
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.wsd.inventory import Integers
-from emcomm.tasks.wsd.windows import PADDING, windows
+from emcomm.tasks.wsd.stems import stems
+from emcomm.tasks.wsd.windows import windows
 
 Hashes = npt.NDArray[np.uint64]
-_PASSAGE, _NEAR, _FADING = 100, 20, 0.85
+_PASSAGE, _NEAR, _FADING = 80, 16, 0.83
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_STEM_LETTERS = 5
 _WEIGHTS = {"form": 0.15, "capital": 0.3, "next": 0.3, "second": 0.2, "pair": 0.1, "ending": 0.3}
 _BAG_WEIGHT = 2.0
 
@@ -34,24 +34,26 @@ def _ending(word: str) -> str:
 
 
 class _Bag(NamedTuple):
-    stems: Hashes
+    kind: int
+    stems: npt.NDArray[np.uint32]
     """`[instances, places]`, nearest first; 0 is padding."""
     weights: npt.NDArray[np.float64]
     """Of each place."""
 
     def entries(self, rows: Integers) -> tuple[Integers, Hashes, npt.NDArray[np.float64]]:
         """Each instance's distinct stems, weighted by their nearest place, to a common length."""
-        order = self.stems[rows].argsort(1, kind="stable")
-        stems = np.take_along_axis(self.stems[rows], order, 1)
-        is_first = np.diff(stems, prepend=np.uint64(0)) != 0
-        weights = self.weights[order] * is_first
-        weights *= _BAG_WEIGHT**0.5 / np.linalg.norm(weights, axis=1, keepdims=True).clip(1e-9)
-        return is_first.nonzero()[0], stems[is_first], weights[is_first]
+        # With its place in its low bits, a stem needs only a sort, which is faster than argsort.
+        keys = np.sort(self.stems[rows].astype(np.int64) << 8 | np.arange(len(self.weights)))
+        is_first = np.diff(keys >> 8, prepend=0) != 0
+        (owners, _), keys = is_first.nonzero(), keys[is_first]
+        weights = self.weights[keys & 255]
+        weights *= np.sqrt(_BAG_WEIGHT / np.bincount(owners, weights**2)[owners])
+        return owners, (keys & ~255 | self.kind).astype(np.uint64), weights
 
 
 class Collocations:
     def __init__(self, instances: Sequence[Instance]) -> None:
-        seen = windows(instances, _PASSAGE)
+        seen = windows(instances, 2)
         words, endings = _hashes(seen.words), _hashes(map(_ending, seen.words))
         (before, after), (second_before, second_after) = seen.sides[..., -1], seen.sides[..., -2]
         pairs = (second_before, before), (before, after), (after, second_after)
@@ -64,16 +66,15 @@ class Collocations:
             "ending": [endings[before], endings[after]],
         }
         local = np.stack([column for columns in kinds.values() for column in columns], 1)
-        self._local = local * _MIXER + np.arange(3, 3 + local.shape[1], dtype=np.uint64)
+        self._local = (local * _MIXER + np.arange(1, local.shape[1] + 1, dtype=np.uint64)) * _MIXER
         self._weights = np.sqrt([_WEIGHTS[kind] for kind in kinds for _ in kinds[kind]])
-        stems = _hashes(word[:_STEM_LETTERS] for word in seen.words) * _MIXER
-        outwards = seen.sides[..., ::-1].transpose(1, 2, 0).reshape(len(instances), -1)
-        self._bags = []
-        for kind, (reach, fading) in enumerate([(_PASSAGE, 1.0), (_NEAR, _FADING)], 1):
-            own = stems + np.uint64(kind)
-            own[PADDING] = 0
-            weights = fading ** np.arange(reach).repeat(2)
-            self._bags.append(_Bag(own[outwards[:, : 2 * reach]], weights))
+        left = stems([each.left for each in instances], _PASSAGE, from_end=True)
+        right = stems([each.right for each in instances], _PASSAGE, from_end=False)
+        outwards = np.stack([left, right], 2).reshape(len(instances), -1)
+        self._bags = [
+            _Bag(kind, outwards[:, : 2 * reach], fading ** np.arange(reach).repeat(2))
+            for kind, (reach, fading) in enumerate([(_PASSAGE, 1.0), (_NEAR, _FADING)])
+        ]
 
     def _entries(self, rows: Integers) -> list[npt.NDArray[Any]]:
         """The row, feature and value of each entry, and whether it is of a bag."""
