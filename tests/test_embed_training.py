@@ -12,9 +12,17 @@ from command_line import refusal, result
 from embedding_text import TOPICS, WORDS, passages, write_text
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
 from emcomm.experiment.errors import EmcommError
-from emcomm.tasks.embeddings import collobert_weston, glove, neighbors, train, train_on_tokens
+from emcomm.tasks.embeddings import (
+    collobert_weston,
+    kernels,
+    neighbors,
+    ppmi,
+    train,
+    train_on_tokens,
+)
 from emcomm.tasks.embeddings.cooccurrence import count_pairs
 from emcomm.tasks.embeddings.corpus import BREAK, encode
 from emcomm.tasks.embeddings.settings import DEFAULTS, resolve
@@ -74,7 +82,9 @@ def test_skipgram_factorises_shifted_pmi():
 def test_skipgram_reads_a_long_line_to_its_end():
     """gensim alone drops the last 10,000-word chunks of a file's last line."""
     tokens = sorted((word for line in passages(3000) for word in line), key=lambda word: word[1])
-    assert finds_topics(train_on_tokens([tokens], window=2, **SMALL))
+    vectors = train_on_tokens([tokens], window=2, negatives=1, **SMALL)
+    last = vectors.rows(set(tokens[-1000:]))
+    assert (vectors.matrix[last] @ vectors.contexts[last].T).min() > 1
 
 
 @given(st.lists(st.lists(st.sampled_from("abcde"), max_size=9), max_size=6), st.integers(1, 4))
@@ -115,25 +125,42 @@ def test_ppmi_at_full_rank_is_the_dense_formula():
     vectors = train_on_tokens(lines, method="ppmi", **SMALL | options)
     counts = count_pairs(*corpus_of(lines, window=1), [1]).toarray()
     prior = counts.sum(0) ** 0.75 / (counts.sum(0) ** 0.75).sum()
-    ppmi = np.log(np.maximum(counts / counts.sum(1, keepdims=True) / prior, 1))
-    assert np.allclose(vectors.matrix @ vectors.matrix.T, ppmi @ ppmi.T, atol=1e-4)
+    dense = np.log(np.maximum(counts / counts.sum(1, keepdims=True) / prior, 1))
+    assert np.allclose(vectors.matrix @ vectors.matrix.T, dense @ dense.T, atol=1e-4)
 
 
 def test_a_glove_step_is_adagrad_on_its_loss():
-    sides = np.ones((2, 3, 2, 5), np.float32)
-    sides[:, :, 0] = np.random.default_rng(0).normal(size=(2, 3, 5))
-    words, contexts = weights = [torch.tensor(side[:, 0], requires_grad=True) for side in sides]
-    optimizer = torch.optim.Adagrad(weights, 0.1, initial_accumulator_value=1)
-    cells = (0, 1, 0.5, 1.0), (0, 2, 1.0, 2.0), (2, 1, 0.25, -1.0)
+    vectors = np.random.default_rng(0).standard_normal((6, 4), np.float32)
+    expected = torch.tensor(vectors, requires_grad=True), torch.zeros(6, 1, requires_grad=True)
+    (table, biases), sums = expected, torch.ones(2, 6, 1)
+    cells = (0, 1, 0.5, 1.0), (0, 2, 1.0, 2.0), (2, 1, 0.75, -1.0)
     for i, j, weight, log in cells:
-        optimizer.zero_grad()
-        error = words[i, :4] @ contexts[j, :4] + words[i, 4] + contexts[j, 4] - log
-        (weight * error**2 / 2).backward()
-        optimizer.step()
+        error = table[i] @ table[3 + j] + biases[i] + biases[3 + j] - log
+        grads = torch.autograd.grad(weight * error**2 / 2, expected)
+        for values, grad, total in zip(expected, grads, sums, strict=True):
+            values.data -= 0.1 * grad / total.add_(grad.square().mean(1, keepdim=True)).sqrt()
     _, columns, *values = zip(*cells, strict=True)
-    sparse = np.int32([0, 2, 2, 3]), np.int32(columns), *np.float32(values)
-    glove.descend(sparse, *sides, np.float32(0.1), np.array([0]))
-    assert np.allclose(sides[:, :, 0], torch.stack(weights).detach(), atol=1e-5)
+    csr = np.int32([0, 2, 2, 3]), np.int32(columns), *np.float32(values)
+    state = np.tile(np.float32([0, 1, 1]), (6, 1))
+    kernels.descend(csr, vectors, state, np.float32(0.1), np.array([0]), np.float32([0]))
+    assert np.allclose(vectors, table.detach(), atol=1e-5)
+    assert np.allclose(state[:, :1], biases.detach(), atol=1e-5)
+
+
+def test_sampling_light_cells_keeps_their_weight_on_average():
+    weights = np.random.default_rng(0).random(kernels.RUN, np.float32) ** 3
+    visits, chosen = np.zeros(kernels.RUN), np.empty(kernels.RUN, np.intp)
+    for phase in np.arange(1000, dtype=np.float32) / 1000:
+        visits[chosen[: kernels.sample_cells(weights, 0, phase, chosen)]] += 1 / 1000
+    assert np.allclose(visits * np.maximum(weights, kernels.LIGHT), weights, atol=1e-3)
+
+
+def test_the_truncated_svd_agrees_with_lapack():
+    dense = sparse.random_array((300, 300), density=0.1, rng=0).toarray() / np.arange(1, 301)
+    left, singular = ppmi.truncated_svd(sparse.csr_array(dense, dtype=np.float32), 10, 5, seed=0)
+    exact_left, exact, _ = np.linalg.svd(dense)
+    assert np.allclose(singular, exact[:10], rtol=1e-3)
+    assert np.allclose(abs(left.T @ exact_left[:, :10]), np.eye(10), atol=1e-2)
 
 
 def test_collobert_weston_windows_stop_at_a_break():

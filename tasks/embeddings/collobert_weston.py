@@ -16,7 +16,7 @@ from emcomm.tasks.embeddings.settings import Embedding
 from emcomm.tasks.text.vectors import Vectors
 
 _BATCH = 512
-_NETWORK_RATE = 0.003
+_NETWORK_RATE = 0.002
 _NOISE_TABLE = 1 << 22
 
 
@@ -29,7 +29,8 @@ class Scorer(torch.nn.Module):
 
         self.context = weights(2 * settings.window * settings.dimensions, settings.hidden)
         self.centre = weights(settings.dimensions, settings.hidden)
-        self.bias = torch.nn.Parameter(torch.zeros(settings.hidden))
+        # Units start at a bend, since a linear network cannot relate the centre to its context.
+        self.bias = torch.nn.Parameter((-1.0) ** torch.arange(settings.hidden))
         self.output = weights(settings.hidden)
 
     def forward(self, context: Tensor, centres: Tensor) -> Tensor:
@@ -59,9 +60,8 @@ def _batches(
         for start in range(0, len(shuffled), 64 * _BATCH):
             places = shuffled[start : start + 64 * _BATCH]
             context = contexts(ids, places, settings.window, len(corpus.words))
-            centres = np.vstack(
-                [ids[places], random.choice(noise, (settings.negatives, len(places)))]
-            )
+            false = random.choice(noise, (settings.negatives, len(places)))
+            centres = np.vstack([ids[places], false])
             yield from zip(
                 torch.from_numpy(context).long().split(_BATCH),
                 torch.from_numpy(centres).split(_BATCH, 1),
@@ -69,31 +69,41 @@ def _batches(
             )
 
 
+class Table:
+    """Word vectors under AdaGrad, with a rate for each. A step touches only the rows it took."""
+
+    def __init__(self, vectors: Tensor, rate: float) -> None:
+        self.vectors, self._rate = vectors, rate
+        self._sums = torch.full_like(vectors[:, 0], 1e-8)
+        self._taken: list[tuple[Tensor, Tensor]] = []
+
+    def take(self, rows: Tensor) -> Tensor:
+        flat = rows.flatten().to(self.vectors.device)
+        self._taken.append((flat, self.vectors.index_select(0, flat).requires_grad_()))
+        return self._taken[-1][1].unflatten(0, rows.shape)
+
+    def step(self) -> None:
+        while self._taken:
+            rows, taken = self._taken.pop()
+            if (grad := taken.grad) is not None:
+                squares = torch.linalg.vector_norm(grad, dim=1).square_()
+                self._sums.index_add_(0, rows, squares.div_(grad.shape[1]))
+                rates = self._sums.index_select(0, rows).rsqrt_().mul_(-self._rate)
+                self.vectors.index_add_(0, rows, grad.mul_(rates[:, None]))
+
+
 def epochs(corpus: Corpus, settings: Embedding, threads: int) -> Iterator[Vectors]:
     device, random = choose_device(settings.device), np.random.default_rng(settings.seed)
-    generator, size = torch.Generator().manual_seed(settings.seed), settings.dimensions
+    generator = torch.Generator().manual_seed(settings.seed)
     scorer = Scorer(settings, generator).to(device)
     optimizer = torch.optim.Adam(scorer.parameters(), _NETWORK_RATE, fused=True)
-    table = (0.01 * torch.randn(len(corpus.words) + 1, size, generator=generator)).to(device)
-    sums = torch.full((len(table),), 1e-8, device=device)
+    start = torch.randn(len(corpus.words) + 1, settings.dimensions, generator=generator)
+    table = Table(0.01 * start.to(device), settings.learning_rate)  # its last row is the padding
     for _ in range(settings.epochs):
         with compute_mode(threads):
-            for batch in _batches(corpus, settings, random):
-                rows = [part.flatten().to(device) for part in batch]
-                taken = [table.index_select(0, some).requires_grad_() for some in rows]
-                context, centres = (
-                    x.view(*b.shape, size) for x, b in zip(taken, batch, strict=True)
-                )
+            for context, centres in _batches(corpus, settings, random):
                 optimizer.zero_grad()
-                scorer(context, centres).backward()
+                scorer(table.take(context), table.take(centres)).backward()
                 optimizer.step()
-                for some, vectors in zip(
-                    rows, taken, strict=True
-                ):  # AdaGrad, with a rate for each word
-                    grad = vectors.grad
-                    sums.index_add_(
-                        0, some, torch.linalg.vector_norm(grad, dim=1).square_(), alpha=1 / size
-                    )
-                    rates = sums.index_select(0, some).rsqrt_().mul_(-settings.learning_rate)
-                    table.index_add_(0, some, grad.mul_(rates[:, None]))
-        yield Vectors(corpus.words, table[:-1].numpy(force=True), counts=corpus.counts)
+                table.step()
+        yield Vectors(corpus.words, table.vectors[:-1].numpy(force=True), counts=corpus.counts)

@@ -33,7 +33,7 @@ class Embedding(Settings):
     """Random words for each true one, in skip-gram and Collobert-Weston."""
     smoothing: float = Field(0.75, ge=0, le=1)
     """The power of the counts by which random words are drawn, and of PPMI's context counts."""
-    hidden: int = Field(100, ge=1, le=4096)
+    hidden: int = Field(64, ge=1, le=4096)
     """Units in the Collobert-Weston network."""
     full_weight_count: float = Field(10, gt=0)
     """GloVe's x_max: rarer pairs weigh less."""
@@ -56,8 +56,8 @@ class Embedding(Settings):
 
 DEFAULTS: dict[str, dict[str, Any]] = {
     "skipgram": {},
-    "glove": {"window": 10, "subsample": 0, "epochs": 15, "learning_rate": 0.05},
-    "cw": {"dimensions": 50, "window": 2, "epochs": 3, "learning_rate": 0.1, "negatives": 1},
+    "glove": {"window": 10, "epochs": 15, "learning_rate": 0.3},
+    "cw": {"dimensions": 50, "window": 2, "learning_rate": 0.03, "negatives": 4},
     "ppmi": {},
 }
 

@@ -3,6 +3,7 @@
 import difflib
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ class Neighbor(NamedTuple):
 
 def lengths(matrix: Matrix) -> Matrix:
     """Of each row, or 1 where that is 0."""
-    found = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+    found = np.sqrt(np.vecdot(matrix, matrix))
     return np.where(found > 0, found, np.float32(1))
 
 
@@ -31,6 +32,8 @@ def unit(matrix: Matrix) -> Matrix:
 
 
 def _row(vectors: Vectors, word: str) -> int:
+    with suppress(ValueError):  # for a few words, searching beats building the index
+        return vectors.words.index(word)
     if (row := vectors.row(word)) < 0:
         close = difflib.get_close_matches(
             word[:50].lower(), vectors.words[:_SUGGESTED_FROM], 1, 0.8
