@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from emcomm.cli.options import Assignments, Config, Device, Encoder, Out, Seed, Vectors, given
+from emcomm.cli.options import Config, Device, Encoder, Out, Seed, Vectors, given
 from emcomm.cli.output import AsJson, console, print_json, print_table
 from emcomm.experiment.errors import EmcommError
 
@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 app = Typer(help="Tell a word's known senses apart.", rich_markup_mode=None)
 _FORMATS = "Senseval XML, CSV or JSON Lines, or a folder of them."
 _NAMES_LISTED = 5
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Any setting in docs/wsd.md, such as lstm.dropword=0."),
+]
 Threads = Annotated[int | None, Option(metavar="N", help="For the LSTM or an encoder.")]
 
 
@@ -58,7 +62,11 @@ def train(
     config: Config = None,
     assignments: Assignments = None,
     seed: Seed = None,
-    threads: Threads = None,
+    threads: Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Any setting in docs/wsd.md, such as lstm.dropword=0."),
+]
+Threads = None,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:
@@ -110,7 +118,11 @@ def predict(
         bool, Option("--probabilities", help="Give every sense in the key, with its probability.")
     ] = False,
     encoder: Annotated[str | None, Option(metavar="NAME", help="If the model's has moved.")] = None,
-    threads: Threads = None,
+    threads: Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Any setting in docs/wsd.md, such as lstm.dropword=0."),
+]
+Threads = None,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:

@@ -81,7 +81,8 @@ def test_every_plain_form_gives_the_same_instance(tmp_path, text, encoding):
         ("", "holds no instances"),
         ("lemma,text\nbank,no such word", "line 2: the text has no target"),
         ("lemma,text\nbank,bank to bank", "'bank' occurs 2 times"),
-        ("lemma,text\nbank,[bank] to [bank]", "2 targets are marked"),
+        ("lemma,text\nbank,[bank] to [bank]", "could be 'bank' or 'bank'"),
+        ("lemma,text\nbank,the bank [sic]", "could be 'sic' or 'bank'"),
         ("lemma,text\n,the [bank]", "the lemma is missing"),
         ("lemma,text,start,end\nbank,the bank,4,9", "no part of the text"),
         ("lemma,text,id\nbank,a bank,1\nbank,the bank,1", "'1' is there twice"),
@@ -106,8 +107,18 @@ def test_a_folder_is_read_in_order_and_its_rows_are_numbered_by_file(tmp_path):
     assert [each.id for each in read_instances(tmp_path)] == ["a.1", "a.2", "b.1", "b.2"]
 
 
-def test_a_plainer_mark_yields_to_a_stronger():
-    assert split_at_target("see [1], a [[bank]] *now*") == ("see [1], a ", "bank", " *now*")
+@pytest.mark.parametrize(
+    ("text", "word", "target"),
+    [
+        ("[sic] a [[bank]] *now*", "", "bank"),
+        ("the Bank [1]", "bank", "Bank"),
+        ("a bank of **banks**", "bank", "banks"),
+        ("**he [went] there**", "go", "went"),
+        ("a [work of art]", "art", "work of art"),
+    ],
+)
+def test_other_brackets_are_not_taken_for_the_target(text, word, target):
+    assert split_at_target(text, word)[1] == target
 
 
 @pytest.mark.parametrize("unit", ["<a ", "<!--", "<instance a=' ", "&aaaa", "[/", "<a"])

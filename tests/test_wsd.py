@@ -118,6 +118,12 @@ def test_training_needs_labels(tmp_path):
         wsd.train([replace(each, labels=()) for each in examples(4)], tmp_path)
 
 
+@pytest.mark.parametrize("change", [{"lemma": "BANK.n"}, {"labels": ("River",)}])
+def test_a_slip_of_case_does_not_split_a_lemma_or_a_sense(tmp_path, change):
+    with pytest.raises(EmcommError, match="differ only in case"):
+        wsd.train([*examples(4), replace(examples(1)[0], **change)], tmp_path)
+
+
 def test_ridge_agrees_with_scikit_learn_and_with_leaving_one_out(monkeypatch):
     draw = np.random.default_rng(0)
     features, gold = draw.normal(size=(15, 20)), draw.random((15, 3)) < 0.5

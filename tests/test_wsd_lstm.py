@@ -75,9 +75,10 @@ def test_the_paper_s_preset_learns_from_its_own_labels(train):
     (one,) = examples(1)
     given = [replace(one, labels=("a", "b", "P")), replace(one, labels=("U",))]
     assert [each.labels for each in training_instances(given, "last")] == [("b",)]
-    model = train("paper", preset="paper", dimensions=8, learning_rate=0.5, epochs=12)
+    sizes = {"dimensions": 8, "units": 32, "hidden": 64, "batch": 50}
+    model = train("paper", preset="paper", learning_rate=2.0, epochs=25, **sizes)
     assert accuracy(model, examples(100, seed=1)) > 0.9
-    assert (model.summary["epochs"], model.summary["validated_on"]) == (12, 0)
+    assert (model.summary["epochs"], model.summary["validated_on"]) == (25, 0)
 
 
 def test_training_stops_early_and_then_uses_every_instance(train):

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from emcomm.analysis import plotting
-from emcomm.analysis.report import Plot, Section, Table
+from emcomm.analysis.report import Block, Plot, Section, Table
 from emcomm.analysis.reproductions.study import Findings, Request
 from emcomm.analysis.significance import paired_test
 from emcomm.experiment.errors import EmcommError
@@ -30,7 +30,7 @@ PUBLISHED = {
 }
 """On the whole sets: Paper VI's, with GloVe; for `encoder`, Wiedemann et al.'s, with BERT-large."""
 _QUICK_LEMMAS, _QUICK_EPOCHS = 4, 4
-_ABLATIONS = {
+_ABLATIONS: dict[str, dict[str, Any]] = {
     "no-dropword": {"lstm.dropword": 0},
     "no-vectors": {"lstm.pretrained": False, "lstm.dimensions": 100},
     "shuffled": {"lstm.shuffle_words": True},
@@ -112,7 +112,7 @@ def findings(request: Request, folder: Folder) -> Findings:
         "Paper VI's with GloVe, and for the encoder Wiedemann et al.'s with BERT-large. `lstm` and "
         "its three ablations have emcomm's settings, `lstm-paper` the paper's."
     )
-    blocks = [
+    blocks: list[Block] = [
         Plot("senseval", "Each method on the test sets.", partial(_draw, tables["results"])),
         Table(caption, tables["results"]),
         Table("Differences in F1, paired over lemmas, with 95% intervals.", tables["differences"]),

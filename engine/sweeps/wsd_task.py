@@ -64,7 +64,7 @@ class WsdTask(Task[Tuning]):
         settings = self.settings
         samples = list(find_samples(settings.data).values())
         given = samples[0].training if samples else read_instances(settings.data)
-        instances, words, arrays = training_instances(given, settings.labels), [], {}
+        instances, words, arrays = training_instances(given, settings.labels), [], Arrays()
         if settings.encoder:
             encoder = load_encoder(settings.encoder)
             arrays["encodings"] = encode(encoder, instances, settings.encoding, progress=True)

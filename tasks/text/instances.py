@@ -1,18 +1,11 @@
 """One occurrence of a word in its context, and the ways to point at it in plain text."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
-_MARKS = [
-    re.compile(pattern)
-    for pattern in (
-        r"<head>([^<>]+)</head>",
-        r"\[\[([^\[\]]+)\]\]",
-        r"\*\*([^*]+)\*\*",
-        r"\[([^\[\]]+)\]",
-        r"\*([^*]+)\*",
-    )
-]
+_SURE_MARK = re.compile(r"<head>([^<>]+)</head>|\[\[([^\[\]]+)\]\]")
+_PLAIN_MARK = re.compile(r"\[([^\[\]]{1,40})\]|\*\*([^*\[]{1,40})\*\*|\*([^*\[]{1,40})\*")
 HOW_TO_MARK = "mark it as [word], [[word]], *word* or <head>word</head>"
 
 
@@ -49,29 +42,39 @@ def word_of(lemma: str) -> str:
 
 def as_name(text: str) -> str:
     """An id, lemma or label as one field of a key file."""
-    name = "_".join(text.split())
+    name = "_".join(unicodedata.normalize("NFC", text).split())
     if not name.isprintable() or name.startswith("!!"):
         raise ValueError(f"{text[:40]!r} cannot be written in a key file")
     return name
 
 
+def _inside(mark: re.Match[str]) -> str:
+    return mark[mark.lastindex or 0].strip()
+
+
+def _unsure_targets(text: str, word: str) -> list[re.Match[str]]:
+    """Brackets and stars have other uses, such as `[1]` and `[sic]`, so doubt is an error."""
+    marks = [m for m in _PLAIN_MARK.finditer(text) if any(map(str.isalpha, _inside(m)))]
+    if not word or any(word[:1].lower() in _inside(mark)[:1].lower() for mark in marks):
+        return marks
+    bare = list(re.finditer(rf"(?<!\w){re.escape(word)}(?!\w)", text, re.IGNORECASE))
+    if marks:
+        return marks + [m for m in bare if not marks[0].start() <= m.start() < marks[0].end()]
+    if len(bare) > 1:
+        raise ValueError(f"{word!r} occurs {len(bare)} times; {HOW_TO_MARK}")
+    return bare
+
+
 def split_at_target(text: str, word: str = "") -> tuple[str, str, str]:
     """Left, target and right. The target is marked, or else is the one occurrence of `word`.
 
-    The first kind of mark in `_MARKS` that the text has counts, so that `[[word]]` can be used
-    in a text with other brackets. Raises ValueError with the cause.
+    Raises ValueError with the cause.
     """
-    for mark in _MARKS:
-        if found := [match for match in mark.finditer(text) if match[1].strip()]:
-            break
-    else:
-        pattern = rf"(?<!\w)({re.escape(word)})(?!\w)"
-        found = list(re.finditer(pattern, text, re.IGNORECASE)) if word else []
-        if len(found) > 1:
-            raise ValueError(f"{word!r} occurs {len(found)} times; {HOW_TO_MARK}")
-    if not found:
+    found = [mark for mark in _SURE_MARK.finditer(text) if _inside(mark)]
+    if not (found := found or _unsure_targets(text, word)):
         raise ValueError(f"the text has no target; {HOW_TO_MARK}")
     if len(found) > 1:
-        raise ValueError(f"{len(found)} targets are marked; mark one, as <head>word</head>")
+        first, second = (_inside(each)[:40] for each in found[:2])
+        raise ValueError(f"the target could be {first!r} or {second!r}; mark one, as [[word]]")
     (match,) = found
-    return text[: match.start()], match[1].strip(), text[match.end() :]
+    return text[: match.start()], _inside(match), text[match.end() :]

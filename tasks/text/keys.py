@@ -7,6 +7,7 @@ label means is up to each task's scorer.
 import itertools
 import math
 import os
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -36,7 +37,7 @@ def _weighted(token: str) -> tuple[str, float | None]:
 
 def parse_key(text: str, source: object) -> list[KeyLine]:
     lines = []
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(unicodedata.normalize("NFC", text).split("\n"), 1):
         tokens = line.split()
         if _COMMENT in line:
             tokens = list(itertools.takewhile(lambda t: not t.startswith(_COMMENT), tokens))

@@ -1,5 +1,7 @@
 """The network of Kågebäck and Salomonsson (2016)."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -84,7 +86,7 @@ class Blstm(nn.Module):
         mean = functional.embedding_bag(
             tokens, self.embedding, mode="sum", per_sample_weights=weights
         )
-        return functional.normalize(mean, eps=1e-3) * EMBEDDING_SCALE * mean.shape[1] ** 0.5
+        return functional.normalize(mean, eps=1e-3) * EMBEDDING_SCALE * math.sqrt(mean.shape[1])
 
     def _means(self, sides: Tensor) -> list[Tensor]:
         """Of the passage and of each side's nearest words. Near and rare words count most."""

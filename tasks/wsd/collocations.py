@@ -37,7 +37,7 @@ class _Bag(NamedTuple):
     kind: int
     stems: npt.NDArray[np.uint32]
     """`[instances, places]`, nearest first; 0 is padding."""
-    weights: npt.NDArray[np.float64]
+    weights: npt.NDArray[np.floating[Any]]
     """Of each place."""
 
     def entries(self, rows: Integers) -> tuple[Integers, Hashes, npt.NDArray[np.float64]]:

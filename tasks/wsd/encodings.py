@@ -3,6 +3,7 @@
 import hashlib
 import re
 import sqlite3
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
@@ -36,7 +37,7 @@ class Excerpt(NamedTuple):
 
 def _as_written(text: str) -> str:
     """Undo Senseval's tokenisation, which is unlike the text that encoders know."""
-    return _TOKENISERS_BLANK.sub("", re.sub(r"\s+", " ", text))
+    return _TOKENISERS_BLANK.sub("", re.sub(r"\s+", " ", unicodedata.normalize("NFC", text)))
 
 
 def excerpts(encoder: Encoder, instances: Sequence[Instance], context: int) -> Iterator[Excerpt]:

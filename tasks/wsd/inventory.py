@@ -18,6 +18,13 @@ Integers = npt.NDArray[np.int64]
 MOST_SENSES = 500
 
 
+def _require_one_spelling(names: Iterable[str], kind: str) -> None:
+    spelt: dict[str, str] = {}
+    for name in names:
+        if (other := spelt.setdefault(name.casefold(), name)) != name:
+            raise EmcommError(f"the {kind} {other!r} and {name!r} differ only in case; rename one")
+
+
 class Entry(BaseModel):
     lemma: str
     senses: Annotated[dict[str, PositiveInt], Field(min_length=1)]
@@ -38,7 +45,9 @@ class Inventory(BaseModel):
             labels[instance.lemma].update(instance.labels)
             forms[instance.lemma].add(instance.target.casefold())
         entries = []
+        _require_one_spelling(labels, "lemmas")
         for lemma, counts in labels.items():
+            _require_one_spelling(counts, "senses")
             if len(counts) > MOST_SENSES:
                 raise EmcommError(f"{lemma} has {len(counts)} senses; the limit is {MOST_SENSES}")
             senses = dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))

@@ -26,7 +26,7 @@ def _fit_each(
     inventory: Inventory,
     fit_one: Callable[[Integers, Flags], tuple[ridge.Fit, Arrays]],
 ) -> Trained:
-    gold, fits, arrays = inventory.gold(instances), [], {}
+    gold, fits, arrays = inventory.gold(instances), [], Arrays()
     for lemma, rows in rows_by_lemma(inventory.lemmas_of(instances)).items():
         fit, own = fit_one(rows, gold[rows, : len(inventory.entries[lemma].senses)])
         own |= {"weights": fit.weights.astype(np.float32, "C"), "bias": fit.bias.astype(np.float32)}

@@ -33,7 +33,7 @@ def held_out(lemmas: Integers, share: float, seed: int) -> Flags:
     random, held = np.random.default_rng(seed), np.zeros(len(lemmas), np.bool_)
     for rows in rows_by_lemma(lemmas).values():
         held[random.permutation(rows)[: int(share * len(rows))]] = True
-    return held & (held.sum() >= FEWEST_VALIDATED)
+    return held if held.sum() >= FEWEST_VALIDATED else np.zeros_like(held)
 
 
 @dataclass
@@ -92,7 +92,7 @@ class Trainer:
             self._spread = network.embedding.detach().std(0)
         noisy = Disturbance(settings, self._spread, dtype, random)
         rows = np.flatnonzero(~self.held | (progress.stopped_at is not None))
-        pool, batches, losses = torch.from_numpy(rows).to(self.device), [], []
+        pool, batches, losses = torch.from_numpy(rows).to(self.device), list[Tensor](), []
         while len(batches) < _FEWEST_STEPS:
             batches += pool[noisy.uniform(pool.shape).argsort()].split(settings.batch)
         for batch in batches:

@@ -54,7 +54,7 @@ class Model(Run):
             raise EmcommError(f"{self.folder} is not trained to the end; repeat its `wsd train`")
         match self.folder.read_json(SUMMARY):
             case {"checksums": dict(checksums), **summary}:
-                self.summary: dict[str, Any] = summary
+                self.summary: dict[str, Any] = {str(name): summary[name] for name in summary}
                 self._checksums, self._progress = checksums, progress
             case _:
                 raise EmcommError(f"{self.folder}/{SUMMARY} is damaged")
