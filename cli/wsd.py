@@ -19,7 +19,7 @@ _FORMATS = "Senseval XML, CSV or JSON Lines, or a folder of them."
 _NAMES_LISTED = 5
 Assignments = Annotated[
     list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Any setting in docs/wsd.md, such as lstm.dropword=0."),
+    Option("--set", metavar="KEY=VALUE", help="A setting in docs/wsd.md, such as lstm.dropword=0."),
 ]
 Threads = Annotated[int | None, Option(metavar="N", help="For the LSTM or an encoder.")]
 
@@ -62,11 +62,7 @@ def train(
     config: Config = None,
     assignments: Assignments = None,
     seed: Seed = None,
-    threads: Assignments = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Any setting in docs/wsd.md, such as lstm.dropword=0."),
-]
-Threads = None,
+    threads: Threads = None,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:
@@ -118,11 +114,7 @@ def predict(
         bool, Option("--probabilities", help="Give every sense in the key, with its probability.")
     ] = False,
     encoder: Annotated[str | None, Option(metavar="NAME", help="If the model's has moved.")] = None,
-    threads: Assignments = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Any setting in docs/wsd.md, such as lstm.dropword=0."),
-]
-Threads = None,
+    threads: Threads = None,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:
