@@ -2,11 +2,13 @@
 
 import math
 
+_CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
+
 
 def shown(value: object) -> str:
     """Three decimals, or three digits of a small number. A missing value is blank."""
     if not isinstance(value, float):
-        return "" if value is None else str(value)
+        return "" if value is None else str(value).translate(_CONTROLS)
     if math.isnan(value):
         return ""
     if 0 < abs(value) < 0.01:
