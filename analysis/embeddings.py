@@ -28,12 +28,11 @@ from emcomm.tasks.text.vectors import Matrix, Vectors, save_vectors
 DEFAULTS: dict[str, Any] = {
     "standardise": False,
     "seeds": 1,
-    "penalty_weight": 30.0,
-    "penalty_diagonal": False,
-    "steps": 2000,
-    "batch": 500,
+    "penalty_weight": 3.0,
+    "steps": 1000,
+    "batch": 1000,  # in a smaller one, chance covariances drown the true ones
     "weight_decay": 1e-4,
-    "optimizer": {"learning_rate": 0.01, "half_life": 400},
+    "optimizer": {"learning_rate": 0.02, "half_life": 300},
 }
 _UNITS = 50
 _VECTORS = "vectors"
@@ -89,7 +88,7 @@ def disentangle_vectors(
     source: Source,
     *,
     words: int = 20_000,
-    top: int = 6,
+    top: int = 5,
     out: Location | None = None,
     config: str | os.PathLike[str] | None = None,
     set: Assignments = (),

@@ -128,7 +128,7 @@ def disentangle(
     weight: Annotated[float | None, Option(metavar="LAMBDA", help="Of the penalty.")] = None,
     steps: Annotated[int | None, Option(metavar="N", help="Of the optimiser, in all.")] = None,
     words: Annotated[int | None, Option(metavar="N", help="Fit the first N; 20,000.")] = None,
-    top: Annotated[int | None, Option(metavar="N", help="Words at a unit's ends; 6.")] = None,
+    top: Annotated[int | None, Option(metavar="N", help="Words at a unit's ends; 5.")] = None,
     config: Config = None,
     assignments: Assignments = None,
     device: Device = None,

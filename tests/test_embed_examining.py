@@ -132,6 +132,8 @@ def test_the_commands_on_a_users_own_files(tmp_path):
     assert "did you mean 'cat'" in refusal("embed", "neighbors", file, "catt")
     assert "zero vector" in refusal("embed", "neighbors", file, "cat", "--minus", "cat")
     assert "line 1: expected four" in refusal("embed", "evaluate", file, "--analogies", file)
+    (tmp_path / "pairs.csv").write_text("cat,dog,5\nTotal,,5\n")
+    assert "line 2" in refusal("embed", "evaluate", file, "--pairs", tmp_path / "pairs.csv")
     assert "--vectors" in refusal("embed", "evaluate")
 
 
@@ -147,8 +149,9 @@ def test_disentangling_decorrelates_and_stores_the_code(tmp_path, vectors):
     options = "--steps", 400, "--units", 5, "--device", "cpu", "--out", tmp_path / "out"
     found = result("embed", "disentangle", tmp_path / "given", *options)
     original, _, plain, penalised = found["comparison"]
-    assert penalised["mapc"] < 0.4 * min(original["mapc"], plain["mapc"])
+    assert penalised["mapc"] < plain["mapc"] < original["mapc"]
     code = load_vectors(found["vectors"])
+    assert abs(np.corrcoef(code.matrix.T) - np.eye(5)).max() < 0.1
     for row, scored in ((original, vectors), (penalised, code)):
         assert row["simlex999"] == pytest.approx(evaluate(scored)[1].score, abs=1e-3)
     for row in found["dimensions"]:

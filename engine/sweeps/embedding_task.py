@@ -14,10 +14,11 @@ from emcomm.experiment.settings import Tree, merge, validate
 from emcomm.tasks.embeddings import evaluation, training, word_tests
 from emcomm.tasks.embeddings.corpus import Corpus, encode, read_passages
 from emcomm.tasks.embeddings.settings import Embedding, resolve
-from emcomm.tasks.embeddings.word_tests import WordTest
+from emcomm.tasks.embeddings.word_tests import Part, WordTest
 from emcomm.tasks.text.documents import find_files
 from emcomm.tasks.text.vectors import Vectors
 
+_PREFIXES: dict[Part, str] = {"validation": "", "test": "test_"}
 _SCORES = ("quality", *word_tests.STANDARD)
 
 
@@ -29,7 +30,7 @@ class EmbeddingTrial(Embedding):
 def _measure(vectors: Vectors, tests: list[WordTest]) -> dict[str, float]:
     """`quality` weighs each score by its coverage, or dropping hard words would pay."""
     found = {}
-    for part, prefix in (("validation", ""), ("test", "test_")):
+    for part, prefix in _PREFIXES.items():
         scores = [evaluation.score(vectors, test.part(part)) for test in tests]
         found[f"{prefix}quality"] = np.nansum([s.score * s.coverage for s in scores]) / len(scores)
         found |= {prefix + score.test: score.score for score in scores}
@@ -37,7 +38,7 @@ def _measure(vectors: Vectors, tests: list[WordTest]) -> dict[str, float]:
 
 
 class EmbeddingTask(Task[EmbeddingTrial]):
-    metrics: ClassVar[Goals] = {part + name: "max" for part in ("", "test_") for name in _SCORES}
+    metrics: ClassVar[Goals] = {p + name: "max" for p in _PREFIXES.values() for name in _SCORES}
     input_settings = ("data", "passage", "min_count", "max_words")
     presets: ClassVar[Mapping[str, Tree]] = {
         "skipgram": {

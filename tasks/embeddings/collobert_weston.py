@@ -80,7 +80,7 @@ class Table:
     def take(self, rows: Tensor) -> Tensor:
         flat = rows.flatten().to(self.vectors.device)
         self._taken.append((flat, self.vectors.index_select(0, flat).requires_grad_()))
-        return self._taken[-1][1].unflatten(0, rows.shape)
+        return self._taken[-1][1].view(*rows.shape, -1)
 
     def step(self) -> None:
         while self._taken:

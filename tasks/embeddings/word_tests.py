@@ -49,6 +49,9 @@ def read_pairs(path: Path) -> WordTest:
     rows = list(read_rows(path, _COLUMNS, first_cell=r".+"))
     if not rows:
         raise EmcommError(f"{path}: no pairs of words")
+    for row in rows:
+        if not (row.cells["word1"] and row.cells["word2"]):
+            raise row.fault("a word is missing")
     pairs: list[tuple[str, ...]] = [(row.cells["word1"], row.cells["word2"]) for row in rows]
     return WordTest(path.name, pairs, [row.number("rating") for row in rows])
 
