@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from emcomm.analysis.pipeline import Analysis, output_folder, publish
-from emcomm.analysis.report import Plot, Section, Table
+from emcomm.analysis.report import Block, Plot, Section, Table
 from emcomm.analysis.senses_figure import draw_instances, project
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
@@ -62,7 +62,7 @@ def _sections(inventory: Inventory, tables: dict[str, pd.DataFrame]) -> list[Sec
     views |= {"Labels in the file": instances} if "label" in instances else {}
     counted = f"{len(instances):,} of the word's {inventory.occurrences:,} occurrences"
     caption = "Each occurrence's context by t-SNE. Neighbours are alike; gaps have no scale."
-    overview = (
+    overview: tuple[Block, ...] = (
         *(f"{note}." for note in inventory.notes),
         Table(f"Found by clustering {counted}, and checked by no person.", tables["senses"]),
         Plot("senses", caption, partial(draw_instances, views)),

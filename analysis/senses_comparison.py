@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from emcomm.analysis.frames import Tables
-from emcomm.analysis.report import Plot, Section, Table
+from emcomm.analysis.report import Block, Plot, Section, Table
 from emcomm.analysis.senses_figure import draw_instances
 from emcomm.analysis.significance import paired_tests
 from emcomm.tasks.text.keys import KeyLine
@@ -42,7 +42,7 @@ def _by_lemma(benchmark: Benchmark, keys: Keys, single: bool) -> dict[str, Measu
 
 def _row(scores: Mapping[str, dict[str, Measures]], lemmas: Sequence[str]) -> dict[str, float]:
     """In percent, as they are published."""
-    row = {}
+    row: dict[str, float] = {}
     for prefix, names in _COLUMNS.items():
         found = [scores[prefix][lemma] for lemma in lemmas if lemma in scores[prefix]]
         row |= {prefix + n: 100 * getattr(overall(found), n) if found else np.nan for n in names}
@@ -100,7 +100,7 @@ def sections(
         "95% interval and a two-sided permutation test. Holm's correction is within a measure.",
         "all-lemmas": "On all lemmas, including those that the defaults were chosen on.",
     }
-    scores = (
+    scores: tuple[Block, ...] = (
         *(_MISSING[name] for name in missing),
         "Grades raise fuzzy NMI even where they mean nothing: compare with the row for noise.",
         *(Table(caption, found[name]) for name, caption in captions.items() if name in found),

@@ -22,10 +22,11 @@ def project(points: Any) -> npt.NDArray[np.float64]:
     count, cosines = points.shape[0], points @ points.T
     distances = (1 - (cosines.toarray() if sparse.issparse(cosines) else cosines)).clip(0)
     if count < 3:
-        return np.arange(count)[:, None] * np.array([1.0, 0.0])
+        return np.eye(count, 2)
     perplexity = min(30, max(count / 5, 1))
-    tsne = TSNE(perplexity=perplexity, metric="precomputed", init="random", max_iter=500)
-    return np.asarray(tsne.set_params(random_state=0).fit_transform(distances**0.5), np.float64)
+    quick = {"max_iter": 500, "angle": 0.8}  # a thousand points have settled by then
+    tsne = TSNE(perplexity=perplexity, metric="precomputed", init="random", random_state=0, **quick)
+    return np.asarray(tsne.fit_transform(distances**0.5), np.float64)
 
 
 def draw_instances(views: Mapping[str, pd.DataFrame]) -> Figure:
@@ -44,6 +45,6 @@ def draw_instances(views: Mapping[str, pd.DataFrame]) -> Figure:
         axes.set_title(title)
         axes.set(xticks=[], yticks=[])
         axes.spines[:].set(visible=True, color=GRAY)
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 2 - (len(views) > 2)}
-        axes.legend(axes.collections, shown, fontsize=8, **place)
+        below = {"bbox_to_anchor": (0.5, 0), "ncols": 2, "fontsize": 8 - (len(views) > 2)}
+        axes.legend(axes.collections, shown, loc="upper center", **below)
     return figure

@@ -114,10 +114,11 @@ def test_phams_rule_by_hand():
     assert found == pytest.approx([1, 2 / (8 * 3 / 4), 1 / (2 * 19 / 24), 0, 1])
 
 
-def test_outliers_do_not_use_up_the_senses_of_a_large_sample():
+@pytest.mark.parametrize("limit", ["max_senses", "senses"])
+def test_outliers_do_not_use_up_the_senses_of_a_large_sample(limit):
     points, truth = blobs([200, 100, 1, 1], spread=0.02)
     points[truth < 2, -1] += 1
-    labels = clustering.cluster_by_linkage(sparse.csr_array(unit(points)), resolve(max_senses=2))
+    labels = clustering.cluster_by_linkage(sparse.csr_array(unit(points)), resolve(**{limit: 2}))
     assert adjusted_rand_score(truth.clip(max=2), labels) == 1
     assert (labels[truth >= 2] == -1).all()
 
@@ -308,6 +309,15 @@ def semeval(tmp_path):
     with tarfile.open(tmp_path / "task.tar.gz", "w:gz") as archive:
         archive.add(root, "task")
     return tmp_path / "task.tar.gz"
+
+
+def test_the_task_is_read_as_it_is_distributed(semeval, vectors, tmp_path):
+    (tmp_path / "task/contexts/again.xml").symlink_to("xml-format/bank.n.xml")
+    key = induce(tmp_path / "task", vectors=vectors).key()
+    assert len(key) == 45
+    assert induce(semeval, vectors=vectors).key() == key
+    semeval.rename(tmp_path / "semeval2013.tar.gz")
+    assert induce(tmp_path, vectors=vectors).key() == key
 
 
 def test_the_reproduction_reports_untuned_lemmas_beside_one_cluster(semeval, vectors, tmp_path):

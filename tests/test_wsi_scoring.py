@@ -125,6 +125,9 @@ def test_the_command_shows_the_baseline_and_names_faults(tmp_path, monkeypatch):
     assert "2013 or 2014" in refusal("wsi", "score", gold, key, "--scorer", 2015)
     monkeypatch.setattr(measures, "MAX_CLUSTER_PAIRS", 3)
     assert "'bat.n': 2 senses times 2 clusters" in refusal("wsi", "score", gold, key)
+    monkeypatch.undo()
+    monkeypatch.setattr(measures, "MAX_INSTANCE_PAIRS", 7)
+    assert "need 8 comparisons" in refusal("wsi", "score", gold, key)
     for text, cause in {
         "bat 1 x\n": "share no instance",
         "bat.n 1 x/0\n": "every weight of '1' is 0",

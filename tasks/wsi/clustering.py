@@ -97,11 +97,13 @@ def cluster_by_linkage(points: Any, settings: Induction) -> Labels:
     tree = hierarchy.linkage(squareform(distances, checks=False), "average")
     # Among many instances the top splits only peel off outliers, so those splits do not count.
     sizes = np.concatenate([np.ones(count), tree[:, 3]])[tree[:, :2].astype(int)]
-    splits = np.flatnonzero(sizes.min(1) >= int(_OUTLIER_SHARE * count))[::-1]
+    fewest = int(_OUTLIER_SHARE * count)
+    splits = np.flatnonzero(sizes.min(1) >= fewest)[::-1]
     made = splits[: (settings.senses or _most_senses(count, settings)) - 1]
     labels: Labels = hierarchy.fcluster(tree, count - made.min(initial=count - 1), "maxclust")
     members = np.bincount(labels)
-    fewest = 1 if settings.senses else max(2, int(settings.min_share * count))
+    if not settings.senses:
+        fewest = max(fewest, 2, int(settings.min_share * count))
     return np.where(members[labels] >= min(fewest, members.max()), labels, -1)
 
 
@@ -114,7 +116,7 @@ def grade(points: Any, sample: Labels, labels: Labels, settings: Induction) -> M
     cosines = points @ unit(members.astype(np.float32) @ points[sample]).T
     wins = np.bincount(cosines.argmax(1)[cosines.any(1)], minlength=len(members))
     cosines = cosines[:, np.argsort(-wins, kind="stable")[: max(np.count_nonzero(wins), 1)]]
-    weights = np.eye(cosines.shape[1], dtype=np.float32)[cosines.argmax(1)]
+    weights: Matrix = np.eye(cosines.shape[1], dtype=np.float32)[cosines.argmax(1)]
     if settings.softness:
         soft = np.exp((cosines - cosines.max(1, keepdims=True)) / settings.softness)
         is_kept = (soft >= settings.min_weight) & cosines.any(1, keepdims=True)

@@ -37,8 +37,8 @@ class _Hit(NamedTuple):
         end = start + len(self.target)
         around = [s for s in split_sentences(text) if s.start < end and s.end > start]
         left, right = text[around[0].start : start], text[end : around[-1].end]
-        parts = (_BLANKS.sub(" ", part) for part in (left, self.target, right))
-        return Instance(self.place, lemma, *parts)
+        left, target, right = (_BLANKS.sub(" ", part) for part in (left, self.target, right))
+        return Instance(self.place, lemma, left, target, right)
 
 
 def _pattern(forms: Iterable[str]) -> re.Pattern[str]:

@@ -17,9 +17,10 @@ from emcomm.experiment.progress import progress_bar
 from emcomm.experiment.tables import write_table
 from emcomm.tasks.text.documents import find_files
 from emcomm.tasks.text.keys import KeyLine, check_output, write_key
-from emcomm.tasks.text.senses import Instance, instance_files, read_instances
+from emcomm.tasks.text.senses import Instance, instance_files
 from emcomm.tasks.text.vectors import Matrix, Vectors
 from emcomm.tasks.wsi import clustering, contexts
+from emcomm.tasks.wsi.semeval import locate_instances, read_any_instances
 from emcomm.tasks.wsi.settings import Induction, resolve
 from emcomm.tasks.wsi.sources import Lemmas, Source, check_vectors, prepare
 
@@ -150,13 +151,15 @@ def induce(
     """
     resolved = resolve(**settings)
     outputs = [Path(name) for name in ([out] if isinstance(out, str | os.PathLike) else out)]
-    inputs: list[File] = [*instance_files(data)] if isinstance(data, str | os.PathLike) else []
+    if isinstance(data, str | os.PathLike):
+        data = locate_instances(Path(data).expanduser())
+    inputs: list[File] = [*instance_files(data)] if isinstance(data, Path) else []
     inputs += find_files(resolved.corpus) if resolved.corpus else []
     for name in filter(None, (resolved.vectors, resolved.encoder, settings.get("config"))):
         inputs += [name, *Path(name).expanduser().rglob("*")]
     for output in outputs:
         check_output(output, inputs)
-    lemmas = by_lemma(read_instances(data) if isinstance(data, str | os.PathLike) else data)
+    lemmas = by_lemma(read_any_instances(data) if isinstance(data, Path) else data)
     if not lemmas:
         raise EmcommError("no instances were given")
     induced = _induce(lemmas, resolved, progress)

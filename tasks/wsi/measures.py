@@ -15,7 +15,7 @@ Integers = npt.NDArray[np.int64]
 Grades = Mapping[str, float]
 """An instance's weight in each of its clusters. The largest is 1."""
 
-MAX_DISTINCT_LABELLINGS = 20_000
+MAX_INSTANCE_PAIRS = 1_000_000_000
 MAX_CLUSTER_PAIRS = 1_000_000
 _PAIRS_AT_ONCE = 1 << 18
 _BINS = 10
@@ -69,13 +69,15 @@ def fuzzy_b_cubed(gold: Sequence[Grades], system: Sequence[Grades]) -> tuple[flo
     kinds = Counter(
         (*(frozenset(x.items()) for x in both),) for both in zip(gold, system, strict=True)
     )
-    if (count := len(kinds)) > MAX_DISTINCT_LABELLINGS:
-        raise EmcommError(
-            f"{count:,} differently labelled instances are more than the limit of "
-            f"{MAX_DISTINCT_LABELLINGS:,}"
-        )
     copies = np.array(list(kinds.values()), np.float64)
     sides = [_Memberships.of(dict(kind[side]) for kind in kinds) for side in (0, 1)]
+    count = len(kinds)
+    pairs = count**2 + sum(int((np.bincount(side.cluster) ** 2).sum()) for side in sides)
+    if pairs > MAX_INSTANCE_PAIRS:
+        raise EmcommError(
+            f"{count:,} differently labelled instances need {pairs:,} comparisons, more than the "
+            f"limit of {MAX_INSTANCE_PAIRS:,}; round the weights, or score a sample"
+        )
     sums, step = np.zeros(2), _PAIRS_AT_ONCE // count
     for start in range(0, count, step):
         rows = range(start, min(start + step, count))

@@ -33,7 +33,7 @@ class Measures(NamedTuple):
 
     @classmethod
     def of(cls, precision: float, recall: float, nmi: float) -> "Measures":
-        fbc, nmi = _harmonic(precision, recall), max(nmi, 0.0)  # rounding can leave -1e-17
+        fbc, nmi = _harmonic(precision, recall), 0.0 if nmi < 1e-13 else nmi  # rounding error
         return cls(fbc, nmi, math.sqrt(fbc * nmi), _harmonic(fbc, nmi), precision, recall)
 
 

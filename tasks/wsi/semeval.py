@@ -1,12 +1,13 @@
 """Instances with gold senses to score against: SemEval-2013 task 13, or the user's own."""
 
+import itertools
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from emcomm.experiment.errors import EmcommError
-from emcomm.tasks.text.archives import read_data_set
+from emcomm.tasks.text.archives import ARCHIVES, read_data_set
 from emcomm.tasks.text.keys import KeyLine, parse_key
 from emcomm.tasks.text.senses import SUFFIXES, Instance, read_instances
 from emcomm.tasks.text.senseval_xml import parse_xml
@@ -54,6 +55,26 @@ def heaviest_only(key: Iterable[KeyLine]) -> list[KeyLine]:
     return [KeyLine(line.lemma, line.instance, line.labels[:1]) for line in key]
 
 
+def _contexts(texts: Mapping[str, str]) -> list[Instance]:
+    names = filter(_CONTEXTS.fullmatch, texts)
+    return [instance for name in names for instance in parse_xml(texts[name], name)]
+
+
+def locate_instances(path: Path) -> Path:
+    """The task's own folder has every instance twice, or else holds the archive."""
+    archives = (file for file in sorted(path.glob("semeval*")) if file.name.endswith(ARCHIVES))
+    return next(itertools.chain(path.glob("contexts/xml-format"), archives), path)
+
+
+def read_any_instances(path: Path) -> list[Instance]:
+    """As `read_instances`, or from the task's archive."""
+    if not path.name.lower().endswith(ARCHIVES):
+        return read_instances(path)
+    if not (instances := _contexts(read_data_set(path, _CONTEXTS.fullmatch))):
+        raise EmcommError(f"{path} is not SemEval-2013 task 13's archive; unpack it first")
+    return instances
+
+
 def read_benchmark(path: Path) -> Benchmark:
     """The task's archive, packed or not, or one file of instances with their senses."""
     if path.suffix.lower() in SUFFIXES:
@@ -64,9 +85,7 @@ def read_benchmark(path: Path) -> Benchmark:
     endings = (_GOLD, *_OTHER_SYSTEMS.values())
     texts = read_data_set(path, lambda name: _CONTEXTS.fullmatch(name) or name.endswith(endings))
     keys = {e: parse_key(texts[name], name) for e in endings for name in texts if name.endswith(e)}
-    instances = [
-        each for n in filter(_CONTEXTS.fullmatch, texts) for each in parse_xml(texts[n], n)
-    ]
+    instances = _contexts(texts)
     if not instances or _GOLD not in keys:
         raise EmcommError(
             f"{path}: expected SemEval-2013 task 13 (contexts/xml-format and {_GOLD}), or one "

@@ -17,7 +17,7 @@ from emcomm.experiment.settings import (
     validate,
 )
 
-MAX_SAMPLE = 10_000
+MAX_SAMPLE = 5000
 
 
 class Prompting(Settings):

@@ -76,11 +76,13 @@ def find_substitutes(
 
         return load_encoder(str(settings.encoder), settings.device, masked_lm=True)
 
+    cache, found, done = Folder(cache_path("substitutes")), {}, 0
+
     def advance(count: int) -> None:
         nonlocal done
-        report(done := done + count, lemma)
+        done += count
+        report(done, lemma)
 
-    cache, found, done = Folder(cache_path("substitutes")), {}, 0
     names = {lemma: f"{_cache_name(each, settings)[:32]}.npz" for lemma, each in lemmas.items()}
     for lemma, name in names.items() if settings.cache else ():
         damage = OSError, ValueError, EOFError, TypeError, zipfile.BadZipFile
