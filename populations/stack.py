@@ -128,9 +128,10 @@ class Stack:
         self, grads: Sequence[Tensor], rows: Tensor, order: Tensor, *factors: Tensor
     ) -> None:
         """Take the step that `count_step` counted, given each pair's gradients."""
-        step = ops.AdamStep(rows, order, factors[0], factors[1], self._constants)
-        for (name, means), grad in zip(self.means.items(), grads, strict=True):
-            ops.adam(self.weights[name], means, self.squares[name], grad.flatten(1), step)
+        step = ops.AdamStep(order, factors[0], factors[1], self._constants)
+        weights = (self.weights[name] for name in self.means)
+        moments = self.means.values(), self.squares.values()
+        ops.adam(rows, step, zip(weights, *moments, grads, strict=True))
 
     def keep(self, state: Weights, rows: Tensor, order: Tensor) -> None:
         """Store untrained values. An agent in several pairs keeps those of its first."""

@@ -52,6 +52,11 @@ def test_linear(activation, shared, pairs, inputs, outputs, games):
     assert_same_value_and_gradients(lambda ops, *given: ops.linear(*given, activation), weight, x)
 
 
+@pytest.mark.parametrize("pairs", [0, 3])
+def test_tanh(pairs):
+    assert_same_value_and_gradients(lambda ops, x: ops.tanh(x[:, 1:]), random(pairs, 6, 7) * 5)
+
+
 @pytest.mark.parametrize("logarithm", [False, True])
 @pytest.mark.parametrize("noise", [None, Noise(KEYS, 5, 0.7)])
 @quick
@@ -93,10 +98,10 @@ def test_table_product(pairs, inputs, outputs, games):
 @given(size=sizes, rows=st.lists(st.integers(0, 4), max_size=8))
 def test_adam(size, rows):
     rows = torch.tensor(rows, dtype=torch.int64)
-    step = AdamStep(rows, rows.argsort(), 0.1 + rows / 9, 1 + rows / 9, (0.9, 0.999, 1e-8, 1.5))
+    step = AdamStep(rows.argsort(), 0.1 + rows / 9, 1 + rows / 9, (0.9, 0.999, 1e-8, 1.5))
     states = [random(3, 5, size).abs() for _ in range(2)]
     for backend, state in zip((fused, plain), states, strict=True):
-        backend.adam(*state, random(len(rows), size), step)
+        backend.adam(rows, step, [(*state, random(len(rows), size))])
     torch.testing.assert_close(*states)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from emcomm.analysis.color.agents import maps_of
@@ -10,6 +11,8 @@ from emcomm.analysis.color.space import Space
 from emcomm.analysis.dialects import spread
 from emcomm.analysis.intervals import summarize
 from emcomm.analysis.partitions import mean_rand
+from emcomm.experiment.cache import cached
+from emcomm.experiment.checkpoints import Arrays
 from emcomm.populations.lexicons import Words
 from emcomm.tasks.color import clustering
 
@@ -30,13 +33,19 @@ def baselines(space: Space, reached: Iterable[int] = ()) -> dict[str, pd.DataFra
         "kmeans": lambda terms: clustering.kmeans_maps(space.lab, space.prior, terms, 10),
         "random": lambda terms: clustering.random_maps(len(space.lab), terms, 25),
     }
+
+    def maps(terms: int) -> Arrays:
+        key = b"baselines 1 %d" % terms + space.lab.tobytes() + space.prior.tobytes()
+        return cached(key, lambda: {kind: np.array(make(terms)) for kind, make in makers.items()})
+
+    by_terms = {terms: maps(terms) for terms in counts}
     return {
         kind: pd.DataFrame(
             space.measure_map(words) | {"terms": terms, "map": words}
             for terms in counts
-            for words in make(terms)
+            for words in by_terms[terms][kind]
         )
-        for kind, make in makers.items()
+        for kind in makers
     }
 
 

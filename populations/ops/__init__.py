@@ -27,6 +27,7 @@ __all__ = [
     "search",
     "softmax",
     "table_product",
+    "tanh",
     "uniform",
 ]
 
@@ -64,6 +65,7 @@ normal = _fused_where_possible(plain.normal)
 search = _fused_where_possible(plain.search)
 look_up = _fused_where_possible(plain.look_up)
 linear = _fused_where_possible(plain.linear)
+tanh = _fused_where_possible(plain.tanh)
 softmax = _fused_where_possible(plain.softmax)
 sample = _fused_where_possible(plain.sample)
 argmax = _fused_where_possible(plain.argmax)

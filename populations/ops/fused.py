@@ -4,6 +4,7 @@ Kernels do not check bounds, so shapes and indices are checked here.
 """
 
 import math
+from collections.abc import Iterable
 from typing import Any, cast
 
 import numpy as np
@@ -13,7 +14,7 @@ from torch.autograd import Function
 
 from emcomm.populations.ops import kernels
 from emcomm.populations.ops.panels import padded
-from emcomm.populations.ops.plain import Activation, AdamStep, Noise
+from emcomm.populations.ops.plain import Activation, AdamStep, Noise, Trained
 
 _NO_KEYS = np.empty(0, np.int64)
 
@@ -121,6 +122,23 @@ def linear(weight: Tensor, x: Tensor, activation: Activation | None = None) -> T
     return cast(Tensor, _apply(_Linear, weight, x, kernels.ACTIVATIONS[activation]))
 
 
+class _Tanh(Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        out = _empty(*x.shape)
+        kernels.squash(_array(x).reshape(1, -1), out.reshape(1, -1))
+        ctx.save_for_backward(result := torch.from_numpy(out))
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        return cast(Tensor, torch.ops.aten.tanh_backward(grad, *ctx.saved_tensors))
+
+
+def tanh(x: Tensor) -> Tensor:
+    return cast(Tensor, _apply(_Tanh, x))
+
+
 class _Softmax(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, noise: Noise | None, logarithm: bool) -> Tensor:
@@ -217,7 +235,8 @@ def table_product(table: Tensor, index: Tensor, values: Tensor) -> Tensor:
     return cast(Tensor, _apply(_TableProduct, _array(table), _indices(index, len(table)), values))
 
 
-def adam(weights: Tensor, means: Tensor, squares: Tensor, grads: Tensor, step: AdamStep) -> None:
-    state = weights.numpy(), means.numpy(), squares.numpy()
-    rows, order, step_sizes, square_scales = map(_array, step[:4])
-    kernels.adam(*state, _array(grads), rows, order, step_sizes, square_scales, step.constants)
+def adam(rows: Tensor, step: AdamStep, tensors: Iterable[Trained]) -> None:
+    arrays = _array(rows), *map(_array, step[:3]), step.constants
+    for weights, means, squares, grads in tensors:
+        flat = _array(grads).reshape(len(rows), weights.shape[1])
+        kernels.adam(weights.numpy(), means.numpy(), squares.numpy(), flat, *arrays)

@@ -112,6 +112,13 @@ def linear_backward(
             multiply(weight[pair].T, slope, x_grad[pair])
 
 
+@kernel()
+def squash(x: Any, out: Any) -> None:
+    """tanh of one long row. torch's own is several times as slow on AMD's processors."""
+    for column in range(0, x.shape[1], LANES):
+        store(out, 0, column, tanh(load(x, 0, column)))
+
+
 @helper
 def _exponentiate(logits: Any, game: int, out: Any) -> Any:
     """Write `exp(logits - peak)` for one vector of games; return the peak and the sum."""

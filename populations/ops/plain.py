@@ -5,6 +5,7 @@ depends on data, so a round can be captured in a CUDA graph.
 """
 
 import math
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import torch
@@ -23,10 +24,13 @@ class Noise(NamedTuple):
     deviation: float
 
 
-class AdamStep(NamedTuple):
-    """One optimiser step for the stack's `rows`, one per pair; pairs may share a row."""
+Trained = tuple[Tensor, Tensor, Tensor, Tensor]
+"""`[agents, size]` weights, means and squares, and each pair's gradient."""
 
-    rows: Tensor
+
+class AdamStep(NamedTuple):
+    """One optimiser step, with an entry for each pair."""
+
     order: Tensor  # sorts the pairs by row, and fixes the order in which gradients are summed
     step_sizes: Tensor
     square_scales: Tensor
@@ -65,6 +69,10 @@ def linear(weight: Tensor, x: Tensor, activation: Activation | None = None) -> T
     return y if activation is None else {"relu": torch.relu, "tanh": torch.tanh}[activation](y)
 
 
+def tanh(x: Tensor) -> Tensor:
+    return x.tanh()
+
+
 def softmax(x: Tensor, noise: Noise | None = None, logarithm: bool = False) -> Tensor:
     """The softmax over features, or its logarithm, after adding noise."""
     if noise is not None:
@@ -95,18 +103,18 @@ def table_product(table: Tensor, index: Tensor, values: Tensor) -> Tensor:
     return values.mT @ table.detach()[index].mT
 
 
-def adam(weights: Tensor, means: Tensor, squares: Tensor, grads: Tensor, step: AdamStep) -> None:
-    """Update `[agents, size]` weights and moments in place. A row's gradients are summed."""
+def adam(rows: Tensor, step: AdamStep, tensors: Iterable[Trained]) -> None:
+    """Update the stack's `rows`, one per pair, in place. A shared row's gradients are summed."""
     mean_decay, square_decay, epsilon, clip = step.constants
-    first = torch.searchsorted(step.rows[step.order], step.rows)
-    summed = torch.zeros_like(grads).index_put_((first,), grads, accumulate=True)
-    grad = summed[first].clamp(-clip, clip)
-    mean = means[step.rows].lerp(grad, 1 - mean_decay)
-    square = squares[step.rows].lerp(grad * grad, 1 - square_decay)
-    change = (
-        mean * step.step_sizes[:, None] / (square.sqrt() * step.square_scales[:, None] + epsilon)
-    )
-    # Pairs that share a row write the same values to it.
-    weights.index_copy_(0, step.rows, weights[step.rows] - change)
-    means.index_copy_(0, step.rows, mean)
-    squares.index_copy_(0, step.rows, square)
+    first = torch.searchsorted(rows[step.order], rows)
+    step_sizes, square_scales = step.step_sizes[:, None], step.square_scales[:, None]
+    for weights, means, squares, grads in tensors:
+        summed = torch.zeros_like(grads).index_put_((first,), grads, accumulate=True)
+        grad = summed[first].flatten(1).clamp(-clip, clip)
+        mean = means[rows].lerp(grad, 1 - mean_decay)
+        square = squares[rows].lerp(grad * grad, 1 - square_decay)
+        change = mean * step_sizes / (square.sqrt() * square_scales + epsilon)
+        # Pairs that share a row write the same values to it.
+        weights.index_copy_(0, rows, weights[rows] - change)
+        means.index_copy_(0, rows, mean)
+        squares.index_copy_(0, rows, square)

@@ -1,14 +1,8 @@
 """Computes the information bottleneck's bound, once for each prior."""
 
-import hashlib
-import io
-import zipfile
-from contextlib import suppress
-
 import numpy as np
 
-from emcomm.experiment.folder import Folder
-from emcomm.experiment.machine import cache_path
+from emcomm.experiment.cache import cached
 from emcomm.populations.keys import Floats
 from emcomm.tasks.color.bottleneck import Bound, Needs
 
@@ -84,14 +78,7 @@ def _solution(needs: Needs) -> dict[str, Floats]:
 def bound(needs: Needs) -> Bound:
     """The bound, from the user's cache folder if it has been computed before."""
     given = (BETAS, needs.prior, needs.meanings)
-    digest = hashlib.sha256(_SOLVER_VERSION + b"".join(a.round(9).tobytes() for a in given))
-    cache, name = Folder(cache_path()), f"{digest.hexdigest()[:24]}.npz"
-    try:
-        solution = dict(np.load(io.BytesIO(cache.read(name)), allow_pickle=False))
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-        solution, archive = _solution(needs), io.BytesIO()
-        np.savez(archive, allow_pickle=False, **solution)
-        with suppress(OSError):  # a read-only home only costs time
-            cache.write(name, archive.getvalue())
+    key = _SOLVER_VERSION + b"".join(array.round(9).tobytes() for array in given)
+    solution = cached(key, lambda: _solution(needs))
     encoders = np.split(solution["encoders"].astype(np.float64), solution["ends"][:-1], axis=1)
     return Bound(needs, BETAS, solution["complexity"], solution["accuracy"], encoders)

@@ -59,6 +59,7 @@ class _Player:
         self, weights: Weights, looks: Tensor, dropout: float, draws: Draws | None, name: str
     ) -> None:
         self._weights, self._dropout, self._draws, self._name = weights, dropout, draws, name
+        self._keeps_averages = not name.endswith(LAGGED)
         self.running: dict[str, Tensor] = {}
         self.hidden = ops.linear(weights["image"], self._normalise("image_norm", looks), "relu")
         self._image = ops.linear(weights["code"], self._normalise("code_norm", self.hidden))
@@ -66,19 +67,20 @@ class _Player:
         self.forget()
 
     def forget(self) -> None:
-        self._states = [torch.zeros_like(self._image)] * 2
+        self._states: list[Tensor | None] = [None, None]
 
     def _normalise(self, name: str, x: Tensor) -> Tensor:
         key, games = f"{name}_running", x.shape[2]
         running = self.running.get(key, self._weights[key])
-        mean, variance = running[:, :, :1], running[:, :, 1:] + 1
-        if self._draws is not None:
-            mean = x.mean(2, keepdim=True)
-            variance = (x - mean).square().mean(2, keepdim=True)
+        is_exam = self._draws is None
+        mean = running[:, :, :1] if is_exam else x.mean(2, keepdim=True)
+        centred = x - mean
+        variance = running[:, :, 1:] + 1 if is_exam else (centred * centred).mean(2, keepdim=True)
+        if not is_exam and self._keeps_averages:
             batch = torch.cat([mean, variance * (games / (games - 1)) - 1], 2)
             self.running[key] = running.lerp(batch.detach(), _MOMENTUM)
         gain, shift = self._weights[name].chunk(2, 2)
-        return (x - mean) * ((gain + 1) / (variance + _EPSILON).sqrt()) + shift
+        return (centred * ((gain + 1) * (variance + _EPSILON).rsqrt())).add_(shift)
 
     def _drop(self, x: Tensor, depth: int) -> Tensor:
         if self._draws is None or not self._dropout:
@@ -96,10 +98,17 @@ class _Player:
             x = x + ops.look_up(weights["action"], last_action)
         for depth, state in enumerate(self._states):
             given = ops.linear(weights[f"gru{depth}_input"], x).chunk(3, 1)
-            held = ops.linear(weights[f"gru{depth}_state"], state).chunk(3, 1)
+            recurrent = weights[f"gru{depth}_state"]
+            # A dialogue starts from a state of zeros, which leaves only the bias.
+            held = (recurrent[:, :, -1:] if state is None else ops.linear(recurrent, state)).chunk(
+                3, 1
+            )
             reset, keep = (given[0] + held[0]).sigmoid(), (given[1] + held[1]).sigmoid()
-            self._states[depth] = (given[2] + reset * held[2]).tanh().lerp(state, keep)
-            x = self._drop(self._states[depth], depth)
+            fresh = ops.tanh(given[2] + reset * held[2])
+            self._states[depth] = x = (
+                fresh * (1 - keep) if state is None else fresh.lerp(state, keep)
+            )
+            x = self._drop(x, depth)
         return ops.linear(weights["output"], ops.linear(weights["head"], x, "relu"))
 
 

@@ -51,7 +51,7 @@ class _Oracle:
         cue = ops.look_up(self._weights["question"], question)
         if self._memory is not None:
             cue = cue + ops.linear(self._weights["memory"], self._memory)
-        self._memory = cue.tanh()
+        self._memory = ops.tanh(cue)
 
 
 def _to(question: Tensor, answers: Tensor) -> Tensor:
@@ -70,7 +70,7 @@ class Planners(Agents):
         self.networks = dict.fromkeys(ROLES, network)
 
     def _ask(self, asker: Side, expected: Tensor, evidence: Tensor, turn: int) -> Tensor:
-        leaning, belief = expected.detach().tanh(), ops.softmax(evidence.detach())[:, None]
+        leaning, belief = ops.tanh(expected.detach()), ops.softmax(evidence.detach())[:, None]
         weighted = leaning * belief
         spread = (weighted * leaning).sum(2) - weighted.sum(2).square()  # [pairs, words, games]
         if not asker.training:
@@ -90,7 +90,7 @@ class Planners(Agents):
             leaning = _to(heard, truth.answers())[:, 0]
             if answerer.training:
                 noise = self.noise(answerer.draws, f"answer {turn}", leaning)
-                answer = answerer.send((leaning + noise).tanh())
+                answer = answerer.send(ops.tanh(leaning + noise))
             else:
                 answer = answerer.send((leaning > 0).long()) * 2.0 - 1
             odds = 2 * _to(question, expected)  # [pairs, candidates, games]
