@@ -1,6 +1,7 @@
 """The command line's entry point."""
 
 import gc
+import io
 import sys
 
 import typer
@@ -49,6 +50,8 @@ def _run(arguments: list[str]) -> tuple[int, str]:
 
 def main() -> None:
     gc.set_threshold(100_000)  # importing torch and Ray otherwise triggers many futile collections
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' text may not fit the locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     status, message = _run(sys.argv[1:])
     if message:
         print(" ".join(message.splitlines()), file=sys.stderr)
