@@ -1,23 +1,13 @@
 """Topics with human summaries: Opinosis, and DUC 2004 task 2 as NIST lays it out."""
 
 import html
-import lzma
 import re
-import tarfile
-import zipfile
-import zlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.user_files import MAX_BYTES, decode, read_bytes, read_stream
+from emcomm.tasks.text.archives import read_data_set
 
-_ARCHIVES = (".tar.gz", ".tgz", ".tar", ".zip")
-_DAMAGE = (
-    *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError),
-    *(EOFError, OSError, RuntimeError, ValueError),
-)
 _FILES = {
     ("opinosis", "documents"): r"(?:.*/)?topics/([^./][^/]*)\.txt(?:\.data)?",
     ("opinosis", "references"): r"(?:.*/)?([^./][^/]*)\.\d+\.gold",
@@ -43,35 +33,6 @@ def _role(name: str) -> tuple[str, str, str] | None:
     return None
 
 
-def _archived(path: Path) -> Iterator[tuple[str, bytes]]:
-    """Read in memory: nothing is unpacked to the disk."""
-    try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as zipped:
-                for name in filter(_role, zipped.namelist()):
-                    with zipped.open(name) as stream:
-                        yield name, read_stream(stream, path, MAX_BYTES)
-            return
-        with tarfile.open(path) as archive:
-            for member in archive:
-                if member.isfile() and _role(member.name) and (file := archive.extractfile(member)):
-                    yield member.name, read_stream(file, path, MAX_BYTES)
-    except _DAMAGE:
-        raise EmcommError(f"{path}: not a whole tar or zip archive") from None
-
-
-def _files(path: Path) -> Iterator[tuple[str, bytes]]:
-    if not path.exists():
-        raise EmcommError(f"{path}: no such file or folder")
-    if not path.is_dir():
-        yield from _archived(path)
-    elif loose := [f for f in path.absolute().rglob("*") if _role(f.as_posix()) and f.is_file()]:
-        yield from ((file.as_posix(), read_bytes(file)) for file in loose)
-    else:
-        for file in sorted(path.iterdir()):
-            yield from _archived(file) if file.name.lower().endswith(_ARCHIVES) else ()
-
-
 def story_text(markup: str) -> str:
     """What a newswire story has between its TEXT tags. Indents and P tags start paragraphs."""
     parts = [part.partition("</TEXT>")[0] for part in markup.split("<TEXT>")[1:]] or [markup]
@@ -81,12 +42,9 @@ def story_text(markup: str) -> str:
 def read_topics(path: Path) -> list[Topic]:
     """From an archive, a folder that holds one, or unpacked files. Each topic needs references."""
     found: dict[tuple[str, str], dict[str, dict[str, str]]] = {}
-    size = 0
-    for name, data in _files(path.expanduser()):
-        if (size := size + len(data)) > MAX_BYTES:
-            raise EmcommError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MB")
+    for name, text in read_data_set(path, _role).items():
         corpus, part, topic = _role(name) or ("", "", "")
-        text, parts = decode(data, name), found.setdefault((corpus, topic), {})
+        parts = found.setdefault((corpus, topic), {})
         is_story = (corpus, part) == ("duc", "documents")
         parts.setdefault(part, {})[name.rpartition("/")[2]] = story_text(text) if is_story else text
     topics = []

@@ -11,6 +11,10 @@ from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.user_files import MAX_BYTES, decode, read_bytes, read_stream
 
 ARCHIVES = (".tar.gz", ".tgz", ".tar", ".zip")
+_DAMAGE = (
+    *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(EOFError, OSError, RuntimeError, ValueError),
+)
 Wanted = Callable[[str], object]
 """Whether to read a file, given its path with forward slashes."""
 
@@ -32,7 +36,7 @@ def _archived(path: Path, wanted: Wanted) -> Iterator[tuple[str, bytes]]:
                     and (file := archive.extractfile(member))
                 ):
                     yield member.name, read_stream(file, path, MAX_BYTES)
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError, OSError):
+    except _DAMAGE:
         raise EmcommError(f"{path}: not a whole tar or zip archive") from None
 
 

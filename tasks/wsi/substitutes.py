@@ -1,11 +1,8 @@
 """Instances as the words that could replace their target (Amrami and Goldberg 2018, 2019)."""
 
 import functools
-import hashlib
 import json
-import zipfile
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,8 +10,8 @@ import numpy as np
 import numpy.typing as npt
 from scipy import sparse
 
-from emcomm.experiment.folder import Folder
-from emcomm.experiment.machine import cache_path, local_cores
+from emcomm.experiment import cache
+from emcomm.experiment.machine import local_cores
 from emcomm.experiment.progress import progress_bar
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.wsi.inflections import dictionary_forms
@@ -37,12 +34,12 @@ class Substitutes(NamedTuple):
     logits: npt.NDArray[np.float32]
 
 
-def _cache_name(instances: Sequence[Instance], settings: Induction) -> str:
+def _cache_key(instances: Sequence[Instance], settings: Induction) -> bytes:
     folder = Path(str(settings.encoder)).expanduser()
     files = [(str(f.resolve()), f.stat().st_mtime_ns) for f in sorted(folder.glob("*"))]
     asked = settings.model_dump(include=set(Prompting.model_fields))
     texts = [(each.left, each.target, each.right) for each in instances]
-    return hashlib.sha256(json.dumps([_CACHE_VERSION, files, asked, texts]).encode()).hexdigest()
+    return json.dumps([_CACHE_VERSION, files, asked, texts]).encode()
 
 
 def _predict(
@@ -76,26 +73,24 @@ def find_substitutes(
 
         return load_encoder(str(settings.encoder), settings.device, masked_lm=True)
 
-    cache, found, done = Folder(cache_path("substitutes")), {}, 0
+    found, done = {}, 0
 
     def advance(count: int) -> None:
         nonlocal done
         done += count
         report(done, lemma)
 
-    names = {lemma: f"{_cache_name(each, settings)[:32]}.npz" for lemma, each in lemmas.items()}
-    for lemma, name in names.items() if settings.cache else ():
-        damage = OSError, ValueError, EOFError, TypeError, zipfile.BadZipFile
-        with suppress(*damage), Path(cache.path(name)).open("rb") as stored:
-            found[lemma] = Substitutes(**np.load(stored, allow_pickle=False))
+    keys = {lemma: _cache_key(each, settings) for lemma, each in lemmas.items()}
+    for lemma, key in keys.items() if settings.cache else ():
+        if stored := cache.recall(key):
+            found[lemma] = Substitutes(**stored)
     new = {lemma: instances for lemma, instances in lemmas.items() if lemma not in found}
     total = sum(map(len, new.values()))
     with progress_bar("substitutes", total, shown=progress and bool(new)) as report:
         for lemma, instances in new.items():
             found[lemma] = _predict(encoder(), instances, settings, advance)
             if settings.cache:
-                with suppress(OSError), cache.writing(names[lemma]) as file:  # it only saves time
-                    np.savez(file, allow_pickle=False, **found[lemma]._asdict())
+                cache.keep(keys[lemma], found[lemma]._asdict())
     return found
 
 
