@@ -82,8 +82,8 @@ def train(
         console().print("\n".join(_describe(model)), soft_wrap=True)
     if not (model.resolved.vectors or model.resolved.encoder or method == "mfs"):
         print(
-            "No pretrained knowledge was used. --vectors NAME adds what words mean, through the "
-            "thesis's LSTM; --encoder NAME (such as FacebookAI/roberta-base) adds far more.",
+            "Nothing pretrained was used. On Senseval, --vectors NAME (the thesis's LSTM) adds up "
+            "to 2 points to the default, and --encoder FacebookAI/roberta-base about 10.",
             file=sys.stderr,
         )
 

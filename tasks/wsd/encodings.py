@@ -102,6 +102,8 @@ def encode(
     Every batch is cached as it is done, so an interrupted job loses nothing.
     """
     config = encoder.model.config
+    if config.is_encoder_decoder:
+        raise EmcommError(f"{config.model_type} has a decoder too; choose a model such as RoBERTa")
     if settings.layers > config.num_hidden_layers:
         raise EmcommError(f"encoding.layers is more than the encoder's {config.num_hidden_layers}")
     width = settings.layers * config.hidden_size
