@@ -50,8 +50,8 @@ class Disturbance:
         starts = (self.uniform((2,)) * (len(self._pools[0]) - len(rows))).long().tolist()
         noise, kept = (p[s : s + len(rows)] for p, s in zip(self._pools, starts, strict=True))
         (places,) = (self.uniform((len(rows),)) < self.settings.dropword).nonzero(as_tuple=True)
-        rows = rows.index_put((places,), dropped.to(rows.dtype))
-        return ((rows + noise) * kept).view_as(values)
+        rows = (rows + noise).index_put_((places,), dropped.to(rows.dtype) + noise[places])
+        return rows.mul_(kept).view_as(values)
 
 
 class Blstm(nn.Module):
@@ -88,17 +88,23 @@ class Blstm(nn.Module):
         )
         return functional.normalize(mean, eps=1e-3) * EMBEDDING_SCALE * math.sqrt(mean.shape[1])
 
-    def _means(self, sides: Tensor) -> list[Tensor]:
+    def means(self, sides: Tensor) -> Tensor:
         """Of the passage and of each side's nearest words. Near and rare words count most."""
         far, near = sides[..., -self.settings.passage :], sides[..., -self.settings.context :]
         passage = torch.cat(list(far), 1)
         slope = torch.linspace(0.2, 1, far.shape[-1], device=sides.device).repeat(2)
         fading = _FADING ** torch.arange(near.shape[-1], device=sides.device).flip(0)
         nearest = self._mean(near.flatten(0, 1), self.rarity[near].flatten(0, 1).sqrt() * fading)
-        return [self._mean(passage, self.rarity[passage] * slope), *nearest.chunk(2)]
+        return torch.cat([self._mean(passage, self.rarity[passage] * slope), *nearest.chunk(2)], 1)
 
-    def forward(self, sides: Tensor, lemmas: Tensor, noisy: Disturbance | None = None) -> Tensor:
-        """From tokens `[2, batch, width]` to logits `[batch, most senses]`."""
+    def forward(
+        self,
+        sides: Tensor,
+        lemmas: Tensor,
+        noisy: Disturbance | None = None,
+        means: Tensor | None = None,
+    ) -> Tensor:
+        """From tokens `[2, batch, width]`, and perhaps their `means`, to `[batch, most senses]`."""
         if noisy and self.settings.shuffle_words:
             sides = noisy.shuffled(sides)
         tokens = sides[..., -self.settings.context :]
@@ -107,7 +113,9 @@ class Blstm(nn.Module):
             inputs = noisy.embeddings(inputs, self.dropped)
         before, after = inputs.unbind()
         parts = [self.left(before)[1][0][0], self.right(after)[1][0][0]]
-        joined = torch.cat(parts + self._means(sides) if self.settings.passage else parts, 1)
+        if self.settings.passage:
+            parts.append(self.means(sides) if means is None else means)
+        joined = torch.cat(parts, 1)
         shared = self.hidden(noisy.dropout(joined) if noisy else joined)
         shared = noisy.dropout(shared) if noisy else shared
         logits: Tensor = self.output(

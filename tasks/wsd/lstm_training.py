@@ -63,7 +63,8 @@ class Trainer:
         words, embedding, rarity, coverage = self.lexicon
         sides = renumber(seen, {word: number for number, word in enumerate(words)})
         per_token = 64 * (embedding.shape[1] + 2 * settings.units)
-        require_memory(settings.batch * settings.context * per_token, "lower lstm.batch")
+        in_batch, in_means = settings.batch * settings.context * per_token, 36 * embedding.shape[1]
+        require_memory(in_batch + len(lemmas) * in_means, "lower lstm.batch or lstm.dimensions")
         self.sides, self.lemmas, self.gold = (
             torch.from_numpy(array).to(device)
             for array in (sides, lemmas, inventory.gold(instances))
@@ -74,6 +75,8 @@ class Trainer:
         self.network.initialise(self._random(0))
         self.optimiser = Optimiser(self.network, settings)
         self._spread: Tensor | None = None
+        varies = self.network.embedding.requires_grad or settings.shuffle_words
+        self._means = self.network.means(self.sides) if settings.passage and not varies else None
 
     def _random(self, epoch: int) -> torch.Generator:
         state = np.random.SeedSequence([self.seed, epoch]).generate_state(1)
@@ -96,8 +99,9 @@ class Trainer:
         while len(batches) < _FEWEST_STEPS:
             batches += pool[noisy.uniform(pool.shape).argsort()].split(settings.batch)
         for batch in batches:
+            means = None if self._means is None else self._means[batch]
             with torch.autocast(self.device, torch.bfloat16, enabled=dtype == torch.bfloat16):
-                logits = network(self.sides[:, batch], self.lemmas[batch], noisy)
+                logits = network(self.sides[:, batch], self.lemmas[batch], noisy, means)
             # Cross-entropy, where any of an instance's labels is right, as in the scoring.
             right = logits.masked_fill(~self.gold[batch], IMPOSSIBLE)
             loss = (logits.logsumexp(1) - right.logsumexp(1)).mean()
