@@ -43,7 +43,9 @@ def _run(arguments: list[str]) -> tuple[int, str]:
         return 2, f"Error: {error.format_message()}"
     except MemoryError:
         return 1, "Error: out of memory"
-    except (EmcommError, OSError) as error:
+    except OSError as error:
+        return 1, f"Error: {f'{error.filename}: {error.strerror}' if error.filename else error}"
+    except EmcommError as error:
         return 1, f"Error: {error}"
     return 0, ""
 

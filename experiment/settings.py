@@ -89,7 +89,9 @@ def read_file(path: Path) -> Tree:
     text = read_text(path, MAX_FILE_BYTES)
     try:
         tree = tomllib.loads(text) if suffix == ".toml" else yaml.load(text, _Loader)
-    except (ValueError, yaml.YAMLError, RecursionError) as error:
+    except RecursionError:
+        raise EmcommError(f"{path}: nested more than {MAX_DEPTH} deep") from None
+    except (ValueError, yaml.YAMLError) as error:
         raise EmcommError(f"{path}: {' '.join(str(error).split())}") from None
     if not isinstance(tree, dict | None):
         raise EmcommError(f"{path}: expected settings of the form `name: value`")
