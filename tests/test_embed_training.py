@@ -201,11 +201,12 @@ def test_the_command_stores_both_matrices_and_overwrites_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("data", "options", "cause"),
     [
-        (b"", [], "has 0 words"),
+        (b"", [], "has no words"),
         (b"\0\1\2\xff" * 50, [], "not a text file"),
         (b"too little text", [], "lower min_count"),
         (b"a\nb\n" * 9, [], "passage=paragraph"),
         (b"a b\n" * 9, ["--method", "glov"], "did you mean 'glove'"),
+        (b"a b\n" * 9, ["--device", "cuda"], "CPU only"),
         (b"a b\n" * 9, ["--window", 0], "window should be"),
     ],
 )
@@ -213,6 +214,12 @@ def test_bad_input_names_its_cause_and_leaves_nothing(tmp_path, data, options, c
     (tmp_path / "text").write_bytes(data)
     assert cause in refusal("embed", "train", tmp_path / "text", "--out", tmp_path / "m", *options)
     assert not (tmp_path / "m").exists()
+
+
+def test_a_network_too_large_for_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("emcomm.experiment.machine.free_memory", lambda: 100e6)
+    with pytest.raises(EmcommError, match="GB of memory"):
+        train_on_tokens([["a", "b"]] * 5, method="cw", dimensions=1000, hidden=1000)
 
 
 def test_text_is_not_mistaken_for_tokens():

@@ -93,6 +93,8 @@ def encode(passages: Iterable[Sequence[str]], settings: Embedding, file: IO[byte
         for block in whole.blocks():
             np.add.at(whole.counts, block, 1)
         whole.counts[0] = 0
+        if not whole.counts.any():
+            raise EmcommError("the text has no words")
         kept = np.argsort(-whole.counts, kind="stable")[: settings.max_words]
         kept = kept[whole.counts[kept] >= settings.min_count]
         if len(kept) < 2:

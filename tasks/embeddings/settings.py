@@ -1,9 +1,9 @@
 """The settings of training word vectors, and each method's defaults."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.settings import Settings, merge, validate
@@ -47,6 +47,12 @@ class Embedding(Settings):
     """By default, one for each core."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """For Collobert-Weston. The other methods run on the CPU."""
+
+    @model_validator(mode="after")
+    def _check_device(self) -> Self:
+        if self.device == "cuda" and self.method != "cw":
+            raise ValueError(f"{self.method} runs on the CPU only; device=cuda is for method=cw")
+        return self
 
     @property
     def steps(self) -> int:

@@ -41,8 +41,13 @@ class Model(NamedTuple):
 
 def needed_bytes(settings: Embedding, words: int) -> int:
     """For the weights and their copies. `max_pairs` bounds the counts."""
-    network = (2 * settings.window + 1) * settings.hidden * (settings.method == "cw")
-    return 4 * _MATRICES[settings.method] * (words + network) * settings.dimensions
+    floats = _MATRICES[settings.method] * words * settings.dimensions
+    if settings.method == "cw":  # the network under Adam, and a batch of 512 with its gradients
+        inputs = (2 * settings.window + 1 + settings.negatives) * settings.dimensions
+        floats += 6 * (
+            inputs * settings.hidden + 512 * (inputs + settings.negatives * settings.hidden)
+        )
+    return 4 * floats
 
 
 def epochs(corpus: Corpus, settings: Embedding) -> Iterator[Vectors]:
