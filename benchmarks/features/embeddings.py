@@ -3,8 +3,8 @@
 from functools import partial
 from pathlib import Path
 
-import embedding_rivals as rivals
 from features.job import Bench, Job
+from rivals import embeddings as rivals
 
 WORDS, LINE = 50_000, 25
 TRAININGS = {
