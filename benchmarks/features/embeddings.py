@@ -59,7 +59,8 @@ def train(method: str, bench: Bench) -> Job:
     tokens = 1_000_000 if bench.large else 100_000
     text, (changed, rival, rival_call) = _text(bench, tokens), TRAININGS[method]
     settings = {"method": method, "threads": 1, "device": "cpu"} | changed
-    resolved = resolve(settings)
+    # The rivals subsample as we do in a short text, where we leave more of it.
+    resolved = resolve(settings, {"subsample": 100 / tokens})
     return Job(
         f"{tokens:,} tokens, epochs={resolved.epochs}",
         ["embed", "train", text, *(f"--{k}={v}" for k, v in settings.items()), "--out", "{out}"],
