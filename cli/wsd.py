@@ -99,7 +99,7 @@ def _show_sentence(prediction: "Prediction", as_json: bool) -> None:
 @app.command()
 def predict(
     folder: Annotated[str, Argument(metavar="MODEL", help="From `wsd train`.")],
-    file: Annotated[Path | None, Argument(metavar="[FILE]", help=_FORMATS)] = None,
+    file: Annotated[Path | None, Argument(metavar="FILE", help=_FORMATS)] = None,
     sentence: Annotated[
         str | None, Option(metavar="TEXT", help="In place of FILE: 'the [bank] of the river'.")
     ] = None,

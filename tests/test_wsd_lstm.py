@@ -89,6 +89,13 @@ def test_training_stops_early_and_then_uses_every_instance(train):
     assert log.accuracy[-2:].isna().all()
 
 
+def test_calibration_tempers_a_model_that_has_learnt_noise(train):
+    draw = np.random.default_rng(0)
+    noise = [replace(each, labels=(draw.choice(["a", "b"]).item(),)) for each in examples(200)]
+    model = train("noise", noise, validation=0.5, learning_rate=0.1, final_epochs=0)
+    assert np.mean([p.probabilities[p.sense] for p in model.predict(examples(50, 1))]) < 0.62
+
+
 def test_a_lemma_s_only_instance_is_never_held_out():
     held = held_out(np.array([1] + [0] * 100), 0.5, seed=0)
     assert (held[0], held.sum()) == (False, 50)

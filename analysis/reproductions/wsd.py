@@ -34,6 +34,7 @@ _ABLATIONS: dict[str, dict[str, Any]] = {
     "no-dropword": {"lstm.dropword": 0},
     "no-vectors": {"lstm.pretrained": False, "lstm.dimensions": 100},
     "shuffled": {"lstm.shuffle_words": True},
+    "no-means": {"lstm.passage": 0},
 }
 
 
@@ -110,7 +111,8 @@ def findings(request: Request, folder: Folder) -> Findings:
     caption = (
         "F1 in percent, from one seed. Published figures are fine-grained and of the whole sets: "
         "Paper VI's with GloVe, and for the encoder Wiedemann et al.'s with BERT-large. `lstm` and "
-        "its three ablations have emcomm's settings, `lstm-paper` the paper's."
+        "its ablations have emcomm's settings; `no-means` is the paper's network with them, and "
+        "`lstm-paper` has the paper's settings too."
     )
     blocks: list[Block] = [
         Plot("senseval", "Each method on the test sets.", partial(_draw, tables["results"])),

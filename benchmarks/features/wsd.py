@@ -113,7 +113,7 @@ def encoder(bench: Bench) -> Job:
     """Without the cache. Its time is in proportion to the instances, so the job is kept short."""
     from emcomm.tasks import wsd
 
-    count, share = (300, 1 / 3) if bench.large else (20, 1)
+    count, share = (200, 0.32) if bench.large else (20, 1)
     path, part = _instances(bench, count), _instances(bench, round(count * share))
     changes = [f"encoder={_ENCODER}", "encoding.cache=false"]
     return Job(

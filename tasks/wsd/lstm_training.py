@@ -17,10 +17,12 @@ from emcomm.tasks.wsd.blstm import IMPOSSIBLE, Blstm, Disturbance
 from emcomm.tasks.wsd.inventory import Flags, Integers, Inventory, accuracy, rows_by_lemma
 from emcomm.tasks.wsd.lexicon import build_lexicon, read_windows, renumber
 from emcomm.tasks.wsd.optimisers import Optimiser
+from emcomm.tasks.wsd.ridge import Floats, log_likelihoods
 from emcomm.tasks.wsd.settings import LstmSettings
 
 FEWEST_VALIDATED = 20
 """Fewer held-out instances say too little to stop by, so none are held out."""
+_SHARPNESSES = np.geomspace(0.2, 1, 17)
 _FEWEST_STEPS = 10
 """In an epoch. A small training set is gone through several times."""
 
@@ -44,6 +46,8 @@ class Progress:
     best_accuracy: float | None = None
     stopped_at: int | None = None
     """The epoch at which the search for the best one ended."""
+    sharpness: float = 1.0
+    """Scales the stored logits. Left alone, they are far too confident."""
 
 
 class Trainer:
@@ -112,11 +116,11 @@ class Trainer:
             raise DivergedError("training diverged; lower lstm.learning_rate")
         return float(mean)
 
-    def _validate(self) -> float:
+    def _validate(self) -> tuple[Floats, Flags]:
         held = torch.from_numpy(self.held).to(self.device)
         with self.optimiser.averaged():
             logits = self.network.logits(self.sides[:, held], self.lemmas[held])
-        return accuracy(logits.numpy(force=True), self.gold[held].numpy(force=True))
+        return logits.numpy(force=True), self.gold[held].numpy(force=True)
 
     def advance(self) -> dict[str, float]:
         """One more epoch. Its accuracy is NaN if it had no validation part."""
@@ -124,7 +128,7 @@ class Trainer:
         progress.epoch += 1
         loss = self._train_epoch()
         if self.held.any() and progress.stopped_at is None:
-            if (measured := self._validate()) >= (progress.best_accuracy or 0):
+            if (measured := accuracy(*self._validate())) >= (progress.best_accuracy or 0):
                 if measured != progress.best_accuracy:
                     progress.best_epoch = progress.epoch
                 progress.best_accuracy = measured
@@ -132,10 +136,14 @@ class Trainer:
             if progress.epoch in (settings.epochs, progress.best_epoch + settings.patience):
                 progress.stopped_at = progress.epoch
                 self.optimiser.return_to_best()
+                fits = log_likelihoods(*self._validate(), _SHARPNESSES)
+                progress.sharpness = float(_SHARPNESSES[fits.argmax()])
         return {"loss": loss, "accuracy": measured}
 
     def weights(self) -> Arrays:
         with self.optimiser.averaged():
             state = {n: v.numpy(force=True).copy() for n, v in self.network.state_dict().items()}
+        for name in ("output.weight", "output.bias"):
+            state[name] *= self.progress.sharpness
         words = np.frombuffer("\n".join(self.lexicon.words).encode(), np.uint8)
         return state | {"embedding": state["embedding"].astype(np.float16), "words": words}

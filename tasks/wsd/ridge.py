@@ -62,6 +62,12 @@ def softmax(scores: Floats) -> Floats:
     return np.asarray(odds / odds.sum(-1, keepdims=True))
 
 
+def log_likelihoods(scores: Floats, gold: Flags, factors: Floats) -> Floats:
+    """Of the gold senses, when the logits are the scores times each factor."""
+    on_gold = ((softmax(factor * scores) * gold).sum(-1) for factor in factors)
+    return np.array([np.log(shares + 1e-12).sum() for shares in on_gold])
+
+
 def validate(fits: list[Fit]) -> tuple[float, float | None]:
     """The factor that makes the scores the likeliest logits, and the leave-one-out accuracy."""
     likelihood = -_TRUST_IN_IT * np.log(_SHARPNESSES / _USUAL_SHARPNESS) ** 2
@@ -70,6 +76,5 @@ def validate(fits: list[Fit]) -> tuple[float, float | None]:
         is_learnable = (gold & np.isfinite(scores)).any(1)
         scores, gold, judged = scores[is_learnable], gold[is_learnable], judged + len(gold)
         right += gold[np.arange(len(gold)), scores.argmax(1)].sum()
-        on_gold = (softmax(_SHARPNESSES[:, None, None] * scores) * gold).sum(-1)
-        likelihood += np.log(on_gold + 1e-12).sum(1)
+        likelihood += log_likelihoods(scores, gold, _SHARPNESSES)
     return float(_SHARPNESSES[likelihood.argmax()]), float(right / judged) if judged else None
