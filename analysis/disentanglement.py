@@ -44,7 +44,7 @@ def train(
 
     is_too_small_for_gpu = settings.device == "auto" and not settings.data
     device = torch.device(choose_device("cpu" if is_too_small_for_gpu else settings.device))
-    inputs = inputs or examples.read_inputs(settings)
+    has_own_inputs, inputs = inputs is not None, inputs or examples.read_inputs(settings)
     advice = "lower seeds or units, or use fewer examples"
     require_memory(training.needed_bytes(settings, inputs), advice)
     folder = Folder(out or fresh_location(f"disentangle-{settings.experiment}"))
@@ -56,7 +56,8 @@ def train(
     ):
         models = Models.open_or_create(folder, settings, inputs)
         if not models.train(inputs, device, report, interrupt):
-            raise Interrupted(f"saved. To go on: emcomm resume {shlex.quote(str(folder))}")
+            way_on = ", repeat with --out" if has_own_inputs else ": emcomm resume"
+            raise Interrupted(f"saved. To go on{way_on} {shlex.quote(str(folder))}")
     return models
 
 

@@ -1,6 +1,5 @@
 """L_Σ on word vectors, which the thesis leaves as future work (section 6.1)."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.machine import require_memory
 from emcomm.experiment.runs import CONFIG, fresh_location, require_free
-from emcomm.experiment.settings import Assignments, read_assignments, read_config
+from emcomm.experiment.settings import Assignments, ConfigFile, given_layers
 from emcomm.populations.penalties import covariance
 from emcomm.tasks.disentanglement import examples, measures
 from emcomm.tasks.disentanglement.runs import Models, penalty_name
@@ -90,7 +89,7 @@ def disentangle_vectors(
     words: int = 20_000,
     top: int = 5,
     out: Location | None = None,
-    config: str | os.PathLike[str] | None = None,
+    config: ConfigFile = None,
     set: Assignments = (),
     progress: bool = True,
     **settings: Any,
@@ -106,9 +105,8 @@ def disentangle_vectors(
     name = "vectors" if isinstance(source, Vectors) else Path(source).name or "vectors"
     resolved = resolve(
         DEFAULTS | {"units": min(_UNITS, vectors.dimensions)},
-        read_config(Path(config)) if config else {},
-        read_assignments(set),
-        settings | {"experiment": "matrix", "data": name},
+        *given_layers(config, set, settings),
+        {"experiment": "matrix", "data": name},
     )
     require_memory(12 * len(vectors.words) * (vectors.dimensions + resolved.units), "lower units")
     inputs = examples.prepare(unit(vectors.matrix[:words]), resolved)

@@ -15,7 +15,7 @@ from emcomm.experiment.runs import CONFIG, fresh_location
 from emcomm.tasks.text.documents import Paths
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.wsi.inventory import Inventory, take_inventory
-from emcomm.tasks.wsi.settings import resolve
+from emcomm.tasks.wsi.settings import from_keywords
 
 _MOST_EXAMPLES = 50
 _WORDS_IN_LEGEND = 3
@@ -94,7 +94,7 @@ def word_senses(
         raise EmcommError(f"examples must be from 0 to {_MOST_EXAMPLES}; got {examples}")
     if out and Folder(out).has(CONFIG):
         raise EmcommError(f"{Folder(out)} already holds a run or a model; choose another folder")
-    inventory = take_inventory(word, corpus, resolve(**settings), examples, progress)
+    inventory = take_inventory(word, corpus, from_keywords(**settings), examples, progress)
     tables, folder = _tables(inventory), output_folder(out or fresh_location("wsi-senses"))
     title = f"Senses of “{inventory.word}”"
     report = publish(folder, title, tables, _sections(inventory, tables))

@@ -104,7 +104,11 @@ def reproduce(
         ),
     ],
     data: Annotated[
-        Path | None, Option(metavar="DIR", help="The study's data set: docs/results.md lists them.")
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="The World Color Survey, CIFAR-10, Opinosis or DUC, Senseval, or SemEval-2013.",
+        ),
     ] = None,
     prior: Prior = None,
     vectors: Vectors = None,

@@ -5,16 +5,12 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from emcomm.cli.options import Config, Device, Out, Vectors, given
+from emcomm.cli.options import Assignments, Config, Device, Out, Vectors, given
 from emcomm.cli.output import AsJson, as_records, console, print_frame, print_json, print_table
 from emcomm.experiment.errors import EmcommError
 
 app = Typer(help="Train and examine word vectors.", rich_markup_mode=None)
 
-Assignments = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Any setting; docs/embeddings.md lists them."),
-]
 Source = Annotated[str | None, Argument(metavar="VECTORS", help="The same as --vectors.")]
 
 

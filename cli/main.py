@@ -6,7 +6,19 @@ import sys
 
 import typer
 
-from emcomm.cli import analysis, data, embed, play, resume, simulation, summarize, sweeps, wsd, wsi
+from emcomm.cli import (
+    analysis,
+    data,
+    embed,
+    play,
+    resume,
+    settings,
+    simulation,
+    summarize,
+    sweeps,
+    wsd,
+    wsi,
+)
 from emcomm.experiment.errors import EmcommError, Interrupted
 
 app = typer.Typer(
@@ -18,7 +30,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(simulation.simulate, resume.resume, simulation.settings),
+    *(simulation.simulate, resume.resume, settings.settings),
     *(play.play, play.check_game),
     *(analysis.analyze, analysis.wcs, analysis.reproduce),
     *(sweeps.sweep, sweeps.disentangle, summarize.summarize),

@@ -13,7 +13,7 @@ Device = Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where to co
 Config = Annotated[Path | None, Option(metavar="FILE", help="Settings in TOML or YAML.")]
 Assignments = Annotated[
     list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Any setting; `emcomm settings` lists them."),
+    Option("--set", metavar="KEY=VALUE", help="Any setting; `emcomm settings COMMAND` lists them."),
 ]
 Out = Annotated[str | None, Option(metavar="DIR", help="A folder or URI; by default under runs/.")]
 Seed = Annotated[int | None, Option(metavar="S", help="The first run's seed.")]
@@ -26,6 +26,10 @@ Vectors = Annotated[
         "gensim-data name.",
     ),
 ]
+_ANSWERS = Option(
+    metavar="KEY", help="A key file, or a table if it ends in .parquet. May be repeated."
+)
+Answers = Annotated[list[Path] | None, _ANSWERS]
 Encoder = Annotated[
     str | None, Option(metavar="NAME", help="A Hugging Face model's name or folder.")
 ]

@@ -32,7 +32,7 @@ def resume(
     options = given(rounds=rounds, workers=workers, address=address, device=device)
     held = f"{run.folder} holds {KINDS.get(run.kind, repr(run.kind))}"
     if run.kind not in _OPTIONS:
-        raise EmcommError(f"{held}, which has nothing to resume")
+        raise EmcommError(f"{held}, which goes on, if at all, by repeating its command")
     if unusable := sorted(options.keys() - _OPTIONS[run.kind]):
         raise EmcommError(f"{held}, which takes no --{unusable[0]}")
     if run.kind == "simulation":

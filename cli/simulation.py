@@ -1,4 +1,4 @@
-"""`emcomm simulate` and `settings`."""
+"""`emcomm simulate`."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -81,16 +81,3 @@ def simulate(
     show_simulation(
         engine.simulate(out=out, config=config, set=assignments or (), **flags), as_json
     )
-
-
-def settings(game: Game = None, preset: Preset = None, as_json: AsJson = False) -> None:
-    """List every setting of a simulation, with its value in a preset."""
-    from emcomm.engine.settings import resolve
-    from emcomm.experiment.settings import describe
-
-    resolved, game_type = resolve({"game": game or "color", "preset": preset or "default"})
-    if as_json:
-        print_json(resolved.model_dump(mode="json"))
-    else:
-        print_table(["setting", "value", "meaning"], describe(resolved))
-        console().print(f"\nPresets: {', '.join(game_type.presets)}")

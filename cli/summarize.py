@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from emcomm.cli.options import Config, Device, Encoder, Parser, Vectors, given
+from emcomm.cli.options import Assignments, Config, Device, Encoder, Parser, Vectors, given
 from emcomm.cli.output import AsJson, print_json
 
 
@@ -28,10 +28,7 @@ def summarize(
     encoder: Encoder = None,
     parser: Parser = None,
     config: Config = None,
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Any setting of docs/summarization.md."),
-    ] = None,
+    assignments: Assignments = None,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:

@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from emcomm.cli.options import Config, Device, Encoder, Out, Seed, Vectors, given
+from emcomm.cli.options import (
+    Answers,
+    Assignments,
+    Config,
+    Device,
+    Encoder,
+    Out,
+    Seed,
+    Vectors,
+    given,
+)
 from emcomm.cli.output import AsJson, console, print_json, print_table
 from emcomm.experiment.errors import EmcommError
 
@@ -17,10 +27,6 @@ if TYPE_CHECKING:
 app = Typer(help="Tell a word's known senses apart.", rich_markup_mode=None)
 _FORMATS = "Senseval XML, CSV or JSON Lines, or a folder of them."
 _NAMES_LISTED = 5
-Assignments = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="A setting in docs/wsd.md, such as lstm.dropword=0."),
-]
 Threads = Annotated[int | None, Option(metavar="N", help="For the LSTM or an encoder.")]
 
 
@@ -77,7 +83,7 @@ def train(
     options |= given(threads=threads, device=device)
     model = wsd.train(file, out, config=config, set=assignments or (), **options)
     if as_json:
-        print_json({"model": str(model.folder)} | model.summary)
+        print_json({"out": str(model.folder)} | model.summary)
     else:
         console().print("\n".join(_describe(model)), soft_wrap=True)
     if not (model.resolved.vectors or model.resolved.encoder or method == "mfs"):
@@ -106,10 +112,7 @@ def predict(
     lemma: Annotated[
         str | None, Option(metavar="NAME", help="The sentence's, if its target does not tell.")
     ] = None,
-    out: Annotated[Path | None, Option(metavar="KEY", help="The key file to write.")] = None,
-    table: Annotated[
-        Path | None, Option(metavar="FILE", help="The same as Parquet, with probabilities.")
-    ] = None,
+    out: Answers = None,
     weighted: Annotated[
         bool, Option("--probabilities", help="Give every sense in the key, with its probability.")
     ] = False,
@@ -123,30 +126,30 @@ def predict(
     Instances of a lemma that the model has not seen are left unanswered, and counted.
     """
     from emcomm.tasks import wsd
-    from emcomm.tasks.text.keys import format_line
-    from emcomm.tasks.wsd.predictions import check_outputs
+    from emcomm.tasks.text.keys import check_output, format_line
 
     if (file is None) == (sentence is None) or (file and lemma):
         raise EmcommError("give either a FILE, or --sentence with perhaps its --lemma")
     model = wsd.Model(folder, True, **given(encoder=encoder, threads=threads, device=device))
-    check_outputs(out, table, model.inputs_with(file))
+    written = list(map(str, out or ()))
+    for name in written:
+        check_output(name, model.inputs_with(file))
     found = model.predict(file) if file else [model.predict_sentence(sentence or "", lemma)]
-    wsd.write_predictions(found, out, table, weighted)
+    wsd.write_predictions(found, *written, weighted=weighted)
     if unseen := Counter(each.instance.lemma for each in found if not each.sense):
         share = f"{unseen.total():,} of {len(found):,}"
         print(f"{share} unanswered, for unseen lemmas: {_listed([*unseen])}", file=sys.stderr)
-    answered, written = (
-        len(found) - unseen.total(),
-        given(out=out and str(out), table=table and str(table)),
-    )
+    answered = len(found) - unseen.total()
     if not file:
         _show_sentence(found[0], as_json)
     elif as_json:
         counts = {"instances": len(found), "answered": answered, "unseen": dict(unseen)}
-        answers = written or {"predictions": [each.as_dict() for each in found]}
+        answers = (
+            {"out": written} if written else {"predictions": [each.as_dict() for each in found]}
+        )
         print_json(counts | answers)
     elif written:
-        files = " and ".join(written.values())
+        files = " and ".join(written)
         console().print(f"Answered {answered:,} instances. Saved in {files}", soft_wrap=True)
     else:
         print("\n".join(map(format_line, wsd.key_lines(found, weighted))))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from emcomm.cli.options import Assignments, Config, Device, Encoder, Out, Vectors, given
+from emcomm.cli.options import Answers, Assignments, Config, Device, Encoder, Out, Vectors, given
 from emcomm.cli.output import AsJson, console, print_json, print_table
 
 app = Typer(help="Find a word's senses in unlabelled text.", rich_markup_mode=None)
@@ -22,12 +22,7 @@ def induce(
     path: Annotated[
         Path, Argument(metavar="PATH", help="Instances as XML, CSV or JSON Lines, or a folder.")
     ],
-    out: Annotated[
-        list[Path],
-        Option(
-            metavar="KEY", help="A key file, or a table if it ends in .parquet. May be repeated."
-        ),
-    ],
+    out: Answers,
     vectors: Vectors = None,
     encoder: Encoder = None,
     method: Method = None,
@@ -51,19 +46,20 @@ def induce(
     options = given(vectors=vectors, encoder=encoder, method=method, senses=senses, corpus=corpus)
     options |= given(seed=seed, device=device, config=config, set=assignments)
     options |= {"softness": 0} if single else {}
-    induced = wsi.induce(path, out=out, progress=True, **options)
+    written = list(map(str, out or ()))
+    induced = wsi.induce(path, out=written, progress=True, **options)
     shapes = {lemma: each.weights.shape for lemma, each in induced.lemmas.items()}
     instances, found = map(sum, zip(*shapes.values(), strict=True))
     if as_json:
         print_json(
-            {"out": list(map(str, out)), "method": induced.settings.method}
+            {"out": written, "method": induced.settings.method}
             | {"lemmas": len(shapes), "instances": instances, "notes": induced.notes}
             | {"senses": {lemma: shape[1] for lemma, shape in shapes.items()}}
         )
         return
     header = ["method", "lemmas", "instances", "senses"]
     print_table(header, [(induced.settings.method, len(shapes), instances, found)])
-    saved = f"Saved in {' and '.join(map(str, out))}"
+    saved = f"Saved in {' and '.join(written)}"
     console().print("", *induced.notes, saved, sep="\n", soft_wrap=True)
 
 

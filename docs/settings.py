@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
+from emcomm.cli.settings import resolved
 from emcomm.engine.games import BUILT_IN
-from emcomm.engine.settings import resolve
 from emcomm.experiment.settings import describe
 
 INTRODUCTION = """# Settings
 
-Each setting of `emcomm simulate` comes from the first of: a flag, `--set KEY=VALUE`, the TOML or
-YAML file in `--config`, the preset, and its default. `--config` also takes a run's `config.json`.
-`emcomm settings --game NAME --preset NAME` prints the values of any preset.
+Each setting comes from the first of: a flag, `--set KEY=VALUE`, the TOML or YAML file in `--config`,
+the preset or method, and its default. `--config` also takes a run's `config.json` and a sweep's
+`best.yaml`. `emcomm settings COMMAND` takes the same options, and prints the values that result.
 
 ```toml
 preset = "paper1"
@@ -23,22 +23,47 @@ words = 15
 topology = "ring"
 ```
 
-A settings file may be 1 MB and 16 levels deep. Paths in it are relative to the working folder.
-The tables show the values in each game's default preset.
+Paths in a settings file are relative to the working folder. [Sweep files](sweeps.md#the-file) have
+their own entries. The tables show the defaults and, in brackets, what a method or preset changes.
 """
+VARIANTS = {
+    "disentangle": {"xor": {"experiment": "xor"}},
+    "embed": {name: {"method": name} for name in ("glove", "cw")},
+    "summarize": {"lin-bilmes": {"method": "lin-bilmes"}},
+    "wsd": {"paper": {"preset": "paper"}},
+    "wsi": {"mean": {"method": "mean"}, "substitutes": {"encoder": "NAME"}},
+}
+Row = tuple[str, str, str]
+
+
+def rows(command: str, variants: dict[str, dict[str, str]], **given: str) -> list[Row]:
+    others = {
+        variant: {name: value for name, value, _ in describe(resolved(command, layer))}
+        for variant, layer in variants.items()
+    }
+    listed = []
+    for name, value, meaning in describe(resolved(command, given)):
+        changed = [
+            f"{variant}: `{values[name]}`"
+            for variant, values in others.items()
+            if values[name] not in (value, variant, "NAME")
+        ]
+        listed.append((name, f"`{value}`" + f" ({'; '.join(changed)})" * bool(changed), meaning))
+    return listed
 
 
 def page() -> str:
-    rows = {game: list(describe(resolve({"game": game})[0])) for game in BUILT_IN}
-    common = [row for row in rows["color"] if not row[0].startswith("game.")]
-    sections = {"Any game (values for color)": common}
-    for game, own in rows.items():
-        sections[f"`--game {game}`"] = [row for row in own if row not in common]
+    games = {game: rows("simulate", {}, game=game) for game in BUILT_IN}
+    common = [row for row in games["color"] if not row[0].startswith("game.")]
+    sections = {"`simulate`, any game (values for color)": common}
+    for game, own in games.items():
+        sections[f"`simulate --game {game}`"] = [row for row in own if row not in common]
+    sections |= {f"`{command}`": rows(command, each) for command, each in VARIANTS.items()}
     text = INTRODUCTION
     for title, settings in sections.items():
         text += f"\n## {title}\n\n| setting | value | meaning |\n| --- | --- | --- |\n"
         text += "".join(
-            f"| `{name}` | `{value}` | {meaning} |\n" for name, value, meaning in settings
+            f"| `{name}` | {value} | {meaning} |\n" for name, value, meaning in settings
         )
     return text
 

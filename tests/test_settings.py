@@ -49,7 +49,7 @@ def test_files_as_people_save_them(tmp_path, name, text, encoding):
         ("a: &a [1]\nb: *a\n", "aliases"),
         ("- 1\n", "expected settings"),
         ("seed: [\n", "line 2"),
-        ("a: " + "[" * 5000, "recursion"),
+        ("a: " + "[" * 5000, "nested more"),
         ("seed: !!python/object/apply:os.getpid []\n", "constructor"),
     ],
 )

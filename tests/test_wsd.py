@@ -41,7 +41,7 @@ def model(tmp_path):
 
 def test_the_three_commands_need_no_options(model, tmp_path, capsys):
     test, key = write_csv(tmp_path / "test.csv", examples(40, seed=1)), tmp_path / "key"
-    printed("wsd", "predict", model, test, "--out", key, "--table", tmp_path / "p.parquet")
+    printed("wsd", "predict", model, test, "--out", key, "--out", tmp_path / "p.parquet")
     assert result("wsd", "score", test, key)["f1"] > 0.9
     assert printed("wsd", "predict", model, test) == key.read_text()
     table = pd.read_parquet(tmp_path / "p.parquet")
@@ -83,7 +83,7 @@ def test_an_unseen_lemma_is_left_unanswered_aloud(model, tmp_path, capsys):
 def test_nothing_is_overwritten(model, tmp_path):
     data, weights = tmp_path / "train.csv", model / "weights.safetensors"
     before = data.read_bytes(), weights.read_bytes()
-    for option, path in (("--out", data), ("--table", data), ("--out", weights)):
+    for option, path in (("--out", data), ("--out", weights)):
         assert "also an input" in refusal("wsd", "predict", model, data, option, path)
     assert "another method" in refusal("wsd", "train", data, "--out", model, "--method", "mfs")
     other = write_csv(tmp_path / "other.csv", examples(8))

@@ -21,7 +21,7 @@ from emcomm.tasks.text.vectors import Vectors, save_vectors
 from emcomm.tasks.wsi import clustering, induce, score, substitutes
 from emcomm.tasks.wsi.concordance import find_occurrences
 from emcomm.tasks.wsi.contexts import embed_contexts, unit
-from emcomm.tasks.wsi.settings import resolve
+from emcomm.tasks.wsi.settings import from_keywords
 
 TOPICS = {"shore": ["river", "water", "fish", "mud"], "firm": ["money", "loan", "cash", "debt"]}
 FILLERS = [f"filler{letter}" for letter in "abcdef"]
@@ -68,9 +68,9 @@ def test_an_embedding_is_the_weighted_sum(summed):
     instances = [Instance("1", "bank.n", "d a B ", "Banks", ", unknown c d")]
     plain = {"window": 2, "unit_words": False, "centre": False, "summed": summed}
     rows, triangle = (u if summed == "target" else v)[:3], np.array([1, 2, 1]) / 3
-    ice = embed_contexts(instances, model, resolve(**plain))[0]
+    ice = embed_contexts(instances, model, from_keywords(**plain))[0]
     assert ice == pytest.approx(unit((expit(v[:3] @ u[4]) * triangle) @ rows), abs=1e-6)
-    mean = embed_contexts(instances, model, resolve(method="mean", **plain))[0]
+    mean = embed_contexts(instances, model, from_keywords(method="mean", **plain))[0]
     assert mean == pytest.approx(unit(rows.mean(0)), abs=1e-6)
 
 
@@ -105,7 +105,8 @@ def test_k_means_and_its_silhouette_agree_with_scikit_learn(seed):
 def test_k_is_chosen(rule, count):
     points, truth = blobs([12] * count, spread=0.05)
     assert (
-        adjusted_rand_score(truth, clustering.cluster_by_k_means(points, resolve(rule=rule))) == 1
+        adjusted_rand_score(truth, clustering.cluster_by_k_means(points, from_keywords(rule=rule)))
+        == 1
     )
 
 
@@ -118,14 +119,16 @@ def test_phams_rule_by_hand():
 def test_outliers_do_not_use_up_the_senses_of_a_large_sample(limit):
     points, truth = blobs([200, 100, 1, 1], spread=0.02)
     points[truth < 2, -1] += 1
-    labels = clustering.cluster_by_linkage(sparse.csr_array(unit(points)), resolve(**{limit: 2}))
+    labels = clustering.cluster_by_linkage(
+        sparse.csr_array(unit(points)), from_keywords(**{limit: 2})
+    )
     assert adjusted_rand_score(truth.clip(max=2), labels) == 1
     assert (labels[truth >= 2] == -1).all()
 
 
 def test_an_instance_between_two_senses_gets_both():
     points = unit(np.float32([[1, 0], [1, 0], [0, 1], [1, 0.9], [0, 0]]))
-    weights = clustering.grade(points, np.arange(3), np.array([5, 5, 2]), resolve())
+    weights = clustering.grade(points, np.arange(3), np.array([5, 5, 2]), from_keywords())
     second = np.exp((points[3, 1] - points[3, 0]) / 0.1)
     assert weights == pytest.approx(np.array([[1, 0], [1, 0], [0, 1], [1, second], [1, 0]]))
 
@@ -196,7 +199,7 @@ def test_substitutes_are_the_models_own_predictions(tiny_encoder):
 
     short = Instance("1", "bank", "the river ", "bank", " is")
     long = Instance("2", "bank", "[MASK] " + "z" * 290 + " ", "bank", " " + ".," * 149)
-    chosen = resolve(encoder=tiny_encoder, candidates=5, pattern_weight=0.25, device="cpu")
+    chosen = from_keywords(encoder=tiny_encoder, candidates=5, pattern_weight=0.25, device="cpu")
     found = substitutes.find_substitutes({"bank": [short, long]}, chosen)["bank"]
     mixed = 0.75 * logits("the river bank is", 3)
     mixed += 0.25 * logits("the river bank (or even [MASK]) is", 7)
@@ -208,7 +211,7 @@ def test_substitutes_are_the_models_own_predictions(tiny_encoder):
 def test_substitutes_merge_inflections_and_leave_out_the_target():
     words = np.array(["Shores", "shore", "banks", "firm"])
     found = substitutes.Substitutes(words, np.arange(4)[None], np.log([[1.0, 2, 9, 1]]))
-    instances, chosen = [next(make_instances())], resolve(encoder="any", temperature=1)
+    instances, chosen = [next(make_instances())], from_keywords(encoder="any", temperature=1)
     shares, names = substitutes.probabilities(found, instances, chosen)
     expected = {"bank": 0, "firm": 0.25, "shore": 0.75}
     assert dict(zip(names, shares.toarray()[0], strict=True)) == pytest.approx(expected)
@@ -235,7 +238,9 @@ def test_substitutes_on_a_gpu_are_those_on_the_cpu(tiny_encoder):
         pytest.skip("needs a GPU")
     lemmas = {"bank.n": list(make_instances(count=4))}
     on_cpu, on_gpu = (
-        substitutes.find_substitutes(lemmas, resolve(encoder=tiny_encoder, device=d, cache=False))
+        substitutes.find_substitutes(
+            lemmas, from_keywords(encoder=tiny_encoder, device=d, cache=False)
+        )
         for d in ("cpu", "cuda")
     )
     assert on_gpu["bank.n"].logits == pytest.approx(on_cpu["bank.n"].logits, abs=0.02)
@@ -339,7 +344,7 @@ def test_a_sweep_sees_only_the_tuning_lemmas(semeval, vectors, tiny_encoder, tmp
     options = "--set", f"vectors={vectors}", "--seeds", 1, "--trials", 2, "--workers", 0
     found = result("sweep", "wsi", "--data", semeval, "--out", tmp_path / "sweep", *options)
     assert found["trials"] == 2
-    assert resolve(found["best_config"]).window == found["best"]["window"]
+    assert from_keywords(found["best_config"]).window == found["best"]["window"]
 
     chosen = {"encoder": str(tiny_encoder), "candidates": 20, "threads": 1}
     inputs = (task := WsiTask({"data": semeval} | chosen)).read_inputs()

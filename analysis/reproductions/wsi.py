@@ -22,7 +22,7 @@ from emcomm.tasks.wsi import clustering
 from emcomm.tasks.wsi.contexts import unit
 from emcomm.tasks.wsi.induction import Induced, Senses, by_lemma, find_senses
 from emcomm.tasks.wsi.semeval import Benchmark, read_benchmark
-from emcomm.tasks.wsi.settings import Induction, resolve
+from emcomm.tasks.wsi.settings import Induction, from_keywords
 from emcomm.tasks.wsi.sources import Lemmas, Source, prepare
 
 TITLE = "Word sense induction"
@@ -32,15 +32,15 @@ _DRAWN = (SAME_MEAN, ICE, SUBSTITUTES)
 
 
 def _systems(request: Request) -> dict[str, Induction]:
-    ice = resolve(vectors=request.vectors)
-    mean = resolve(vectors=request.vectors, method="mean")
-    return ({SUBSTITUTES: resolve(encoder=request.encoder)} if request.encoder else {}) | {
+    ice = from_keywords(vectors=request.vectors)
+    mean = from_keywords(vectors=request.vectors, method="mean")
+    return ({SUBSTITUTES: from_keywords(encoder=request.encoder)} if request.encoder else {}) | {
         ICE: ice,
         "ICE, semantic only": ice.model_copy(update={"temporal": False}),
         "ICE, temporal only": ice.model_copy(update={"semantic": False}),
         SAME_MEAN: ice.model_copy(update={"method": "mean"}),
         MEAN: mean,
-        NOISE: resolve(),
+        NOISE: from_keywords(),
     }
 
 
@@ -101,7 +101,7 @@ def train(request: Request, folder: Folder, device: str | None, progress: bool) 
         if progress:
             print(system, file=sys.stderr)
         if system != NOISE and settings.encoder not in sources:
-            placed = resolve(**settings.model_dump() | {"device": device or "auto"})
+            placed = from_keywords(**settings.model_dump() | {"device": device or "auto"})
             sources[settings.encoder] = prepare(lemmas, placed, progress=progress)
         source = None if system == NOISE else sources[settings.encoder]
         for seed in range(description["seeds"]):

@@ -40,6 +40,7 @@ def _measure(vectors: Vectors, tests: list[WordTest]) -> dict[str, float]:
 class EmbeddingTask(Task[EmbeddingTrial]):
     metrics: ClassVar[Goals] = {p + name: "max" for p in _PREFIXES.values() for name in _SCORES}
     input_settings = ("data", "passage", "min_count", "max_words")
+    tuned_on = frozenset({"data"})
     presets: ClassVar[Mapping[str, Tree]] = {
         "skipgram": {
             "seeds": 1,

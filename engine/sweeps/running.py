@@ -102,5 +102,8 @@ def run_sweep(
                 sweep.discard(CLAIMED if out else [""])  # a new folder goes whole
             raise
         if best := sweep.best:
-            sweep.save_best(plan.task_type(json.loads(best["given"])).own_settings())
+            task = plan.task_type(json.loads(best["given"]))
+            sweep.save_best(
+                {k: v for k, v in task.own_settings().items() if k not in task.tuned_on}
+            )
     return sweep

@@ -44,6 +44,7 @@ def _embedded(kind: str, packed: bytes, models: Models) -> Matrix:
 class SummarizationTask(Task[Tuning]):
     reserved = frozenset({"seed", "device"})
     input_settings = ("data", "similarity", *sorted(flatten(Models()).keys() - reserved))
+    tuned_on = frozenset({"data"})
     presets: ClassVar[Mapping[str, Tree]] = {
         "summarization": {
             "seeds": 1,

@@ -58,6 +58,8 @@ class Task(ABC, Generic[OwnSettings]):
     """Settings that the sweep decides."""
     input_settings: ClassVar[tuple[str, ...] | None] = None
     """The settings that `read_inputs` depends on, if not all. Trials share what it has read."""
+    tuned_on: ClassVar[frozenset[str]] = frozenset()
+    """Settings that only the sweep has, and that `best.yaml` leaves out."""
     presets: ClassVar[Mapping[str, Tree]] = {}
     """Named sweeps, each as a sweep file would give it, less its `task`."""
 

@@ -12,7 +12,7 @@ from emcomm.engine.sweeps.task import Goals, Share, Step, Task
 from emcomm.experiment.checkpoints import Arrays
 from emcomm.experiment.devices import compute_mode
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.settings import Tree, merge
+from emcomm.experiment.settings import Tree, merge, validate
 from emcomm.tasks.text.encoders import load_encoder
 from emcomm.tasks.text.senses import Instance, read_instances
 from emcomm.tasks.text.vector_sources import load_vectors
@@ -23,7 +23,7 @@ from emcomm.tasks.wsd.inventory import Inventory
 from emcomm.tasks.wsd.lexicon import read_windows
 from emcomm.tasks.wsd.lstm_training import FEWEST_VALIDATED, Trainer
 from emcomm.tasks.wsd.senseval import find_samples
-from emcomm.tasks.wsd.settings import Disambiguation, resolve
+from emcomm.tasks.wsd.settings import Disambiguation, with_defaults
 from emcomm.tasks.wsd.training import training_instances
 
 
@@ -43,6 +43,7 @@ class WsdTask(Task[Tuning]):
         *("data", "labels", "vectors", "lstm.context", "lstm.passage", "lstm.punctuation"),
         *("encoder", "encoding.context", "encoding.layers"),
     )
+    tuned_on = frozenset({"data"})
     presets: ClassVar[Mapping[str, Tree]] = {
         "wsd": {
             "seeds": 1,
@@ -56,7 +57,7 @@ class WsdTask(Task[Tuning]):
     def __init__(self, *layers: Tree) -> None:
         if not (given := merge(*layers)).get("data"):
             raise EmcommError("a sweep of word senses needs labelled instances: --data PATH")
-        self.settings = resolve(Tuning, given)
+        self.settings = validate(Tuning, with_defaults(given))
         if self.settings.method == "mfs":
             raise EmcommError("the most frequent sense has nothing to tune")
 

@@ -56,6 +56,7 @@ def _unpack(names: list[str], inputs: Arrays) -> Source:
 class WsiTask(Task[InductionTrial]):
     metrics: ClassVar[Goals] = dict.fromkeys((*_GRADED, *(f"single_{m}" for m in _SINGLE)), "max")
     input_settings = ("data", "vectors", "corpus", "sample", "language", *Prompting.model_fields)
+    tuned_on = frozenset({"data"})
     presets: ClassVar[Mapping[str, Tree]] = {
         "wsi": {
             "metric": "single_harmonic_mean",

@@ -1,11 +1,9 @@
 """Trains word vectors by any of the four methods."""
 
 import importlib
-import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
@@ -15,7 +13,11 @@ from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.machine import local_cores, require_memory
 from emcomm.experiment.progress import Report, progress_bar
 from emcomm.experiment.runs import fresh_location, require_free
-from emcomm.experiment.settings import Assignments, read_assignments, read_config
+from emcomm.experiment.settings import (
+    Assignments,
+    ConfigFile,
+    given_layers,
+)
 from emcomm.tasks.embeddings.corpus import Corpus, encode, read_passages
 from emcomm.tasks.embeddings.settings import Embedding, resolve
 from emcomm.tasks.text.documents import Paths, find_files
@@ -103,15 +105,13 @@ def train_model(
     paths: Paths,
     *,
     out: Location | None = None,
-    config: str | os.PathLike[str] | None = None,
+    config: ConfigFile = None,
     set: Assignments = (),
     progress: bool = True,
     **settings: Any,
 ) -> Model:
     """`train`, and store the result. Keywords win over `set`, which wins over the file `config`."""
-    from_file = read_config(Path(config)) if config else {}
-    from_file.pop("data", None)  # a sweep's best settings name the text that it was given
-    resolved = resolve(from_file, read_assignments(set), settings)
+    resolved = resolve(*given_layers(config, set, settings))
     files = find_files(paths)
     folder = Folder(out or fresh_location(f"embed-{resolved.method}"))
     require_free(folder, CLAIMED)

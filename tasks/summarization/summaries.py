@@ -3,11 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.settings import Assignments, read_assignments, read_file
+from emcomm.experiment.settings import (
+    Assignments,
+    ConfigFile,
+    given_layers,
+)
 from emcomm.experiment.user_files import decode, read_stream
 from emcomm.tasks.summarization.collection import Collection, Extract
 from emcomm.tasks.summarization.selection import select
@@ -50,10 +53,8 @@ def read_documents(paths: Paths) -> dict[str, str]:
     return documents
 
 
-def _settings(config: str | Path | None, set: Assignments, given: dict[str, Any]) -> Summarization:
-    saved = read_file(Path(config)) if config else {}
-    saved.pop("data", None)  # a sweep's best.yaml names the topics that it was tuned on
-    settings = resolve(saved, read_assignments(set), given)
+def _settings(config: ConfigFile, set: Assignments, given: dict[str, Any]) -> Summarization:
+    settings = resolve(*given_layers(config, set, given))
     refuse_unused_models(settings)
     return settings
 
@@ -61,7 +62,7 @@ def _settings(config: str | Path | None, set: Assignments, given: dict[str, Any]
 def summarize(
     texts: str | Sequence[str] | Mapping[str, str],
     *,
-    config: str | Path | None = None,
+    config: ConfigFile = None,
     set: Assignments = (),
     progress: bool = False,
     **settings: Any,

@@ -8,9 +8,9 @@ import itertools
 import math
 import os
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder
@@ -90,3 +90,17 @@ def write_key(
     check_output(path, inputs)
     text = "".join(format_line(line) + "\n" for line in lines)
     Folder(Path(path).parent).write(Path(path).name, text.encode())
+
+
+def write_answers(
+    outputs: Iterable[str | os.PathLike[str]], lines: Sequence[KeyLine], table: Callable[[], Any]
+) -> None:
+    """As a key file, or as the table for a name that ends in `.parquet`."""
+    from emcomm.experiment.folder import Folder
+    from emcomm.experiment.tables import write_table
+
+    for path in map(Path, outputs):
+        if path.suffix.lower() == ".parquet":
+            write_table(Folder(path.parent), path.name, table())
+        else:
+            write_key(path, lines)

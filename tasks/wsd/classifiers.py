@@ -59,7 +59,7 @@ def _encoder(parts: Parts) -> Classifier:
         raise EmcommError(f"{settings.encoder} is not the encoder that this model was trained on")
 
     def classify(instances: Sequence[Instance], lemmas: Integers) -> Floats:
-        with compute_mode(settings.threads):
+        with compute_mode(settings.cores):
             vectors = encode(encoder, instances, settings.encoding, parts.progress)
         return linear.logits(parts.arrays, lemmas, width, lambda _, rows: vectors[rows])
 
@@ -83,7 +83,7 @@ def _lstm(parts: Parts) -> Classifier:
 
     def classify(instances: Sequence[Instance], lemmas: Integers) -> Floats:
         sides = renumber(read_windows(instances, settings.lstm), numbers)
-        with compute_mode(settings.threads):
+        with compute_mode(settings.cores):
             logits = network.logits(*(torch.from_numpy(x).to(device) for x in (sides, lemmas)))
         return logits.double().numpy(force=True)
 

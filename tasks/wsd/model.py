@@ -21,7 +21,7 @@ from emcomm.tasks.wsd.classifiers import CLASSIFIERS, Classifier, Parts
 from emcomm.tasks.wsd.inventory import Inventory
 from emcomm.tasks.wsd.predictions import Prediction
 from emcomm.tasks.wsd.ridge import softmax
-from emcomm.tasks.wsd.settings import Disambiguation, resolve
+from emcomm.tasks.wsd.settings import resolve
 
 KIND = "wsd"
 WEIGHTS, SENSES, SUMMARY = "weights.safetensors", "senses.json", "summary.json"
@@ -58,7 +58,7 @@ class Model(Run):
                 self._checksums, self._progress = checksums, progress
             case _:
                 raise EmcommError(f"{self.folder}/{SUMMARY} is damaged")
-        self.resolved = resolve(Disambiguation, self.settings, {"device": "auto"}, here)
+        self.resolved = resolve(self.settings, {"device": "auto", "threads": None}, here)
 
     def _read(self, name: str) -> bytes:
         is_there = self.folder.has(name)

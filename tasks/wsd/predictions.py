@@ -1,16 +1,13 @@
 """A model's answers, as a key file or a Parquet table."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.folder import Folder, Location
-from emcomm.experiment.tables import write_table
+from emcomm.experiment.folder import Location
 from emcomm.tasks.text.instances import Instance
-from emcomm.tasks.text.keys import KeyLine, check_output, write_key
+from emcomm.tasks.text.keys import KeyLine, write_answers
 
 _LEAST_WEIGHT = 1e-4
 
@@ -59,23 +56,8 @@ def as_table(predictions: Sequence[Prediction]) -> Any:
     return pa.table({name: pa.array(*column) for name, column in columns.items()})
 
 
-def check_outputs(key: Location | None, table: Location | None, inputs: Sequence[Location]) -> None:
-    if key and Path(key).suffix.lower() == ".parquet":
-        raise EmcommError(f"{key} would be a key file, which is text; for Parquet, use --table")
-    if key and table and Path(key).resolve() == Path(table).resolve():
-        raise EmcommError(f"{key} cannot be both the key and the table")
-    for path in filter(None, (key, table)):
-        check_output(path, inputs)
-
-
 def write_predictions(
-    predictions: Sequence[Prediction],
-    key: Location | None = None,
-    table: Location | None = None,
-    weighted: bool = False,
+    predictions: Sequence[Prediction], *out: Location, weighted: bool = False
 ) -> None:
-    check_outputs(key, table, ())
-    if key:
-        write_key(key, key_lines(predictions, weighted))
-    if table:
-        write_table(Folder(Path(table).parent), Path(table).name, as_table(predictions))
+    """Each of `out` is a key file, or a table if it ends in `.parquet`."""
+    write_answers(out, key_lines(predictions, weighted), lambda: as_table(predictions))

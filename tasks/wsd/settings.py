@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from emcomm.experiment.errors import EmcommError, suggestion
+from emcomm.experiment.machine import local_cores
 from emcomm.experiment.settings import Settings, merge, validate
 
 
@@ -83,10 +84,14 @@ class Disambiguation(Settings):
     """The penalty on the weights of `encoder` and `collocations`, relative to the usual one."""
     seed: int = Field(0, ge=0, le=2**62)
     """Of the LSTM's weights, validation part and noise."""
-    threads: int = Field(1, ge=1, le=1024)
-    """That torch may use."""
+    threads: int | None = Field(None, ge=1, le=1024)
+    """By default, one for each core with an encoder, and one for the LSTM."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """For `lstm` and `encoder`. `auto` takes a GPU if there is one."""
+
+    @property
+    def cores(self) -> int:
+        return self.threads or (local_cores() if self.encoder else 1)
 
     @model_validator(mode="after")
     def _check_method(self) -> Self:
@@ -111,11 +116,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         | {"averaging": 0.0, "epochs": 110, "validation": 0.0},
     }
 }
-Chosen = TypeVar("Chosen", bound=Disambiguation)
 
 
-def resolve(kind: type[Chosen], *layers: Mapping[str, Any]) -> Chosen:
-    """Lay settings over their `preset`, choose the method, and check them."""
+def with_defaults(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay settings over their `preset`, and choose the method."""
     given = merge(*layers)
     if (preset := given.pop("preset", None)) is not None:
         if str(preset) not in PRESETS:
@@ -128,4 +132,8 @@ def resolve(kind: type[Chosen], *layers: Mapping[str, Any]) -> Chosen:
     for name in ("vectors", "encoder"):  # a model must find its encoder from any folder
         if given.get(name) and (path := Path(str(given[name])).expanduser()).exists():
             given[name] = str(path.absolute())
-    return validate(kind, given)
+    return given
+
+
+def resolve(*layers: Mapping[str, Any]) -> Disambiguation:
+    return validate(Disambiguation, with_defaults(*layers))

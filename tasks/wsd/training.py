@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,11 @@ from emcomm.experiment.checkpoints import Arrays
 from emcomm.experiment.errors import EmcommError, Interrupted
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.runs import CONFIG, Run, fresh_location, require_free
-from emcomm.experiment.settings import Assignments, flatten, read_assignments, read_config
+from emcomm.experiment.settings import (
+    Assignments,
+    flatten,
+    given_layers,
+)
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.wsd import linear
 from emcomm.tasks.wsd.inventory import Inventory
@@ -45,7 +48,7 @@ def _digest(instances: Sequence[Instance]) -> Arrays:
 
 def _require_same(folder: Folder, settings: Disambiguation, digest: Arrays) -> None:
     run = Run(folder.location, KIND)
-    stored, wanted = flatten(resolve(Disambiguation, run.settings)), flatten(settings)
+    stored, wanted = flatten(resolve(run.settings)), flatten(settings)
     for name in (name for name in stored if name not in _MAY_CHANGE):
         if stored[name] != wanted[name]:
             raise EmcommError(f"{folder} holds a model with another {name}; choose another folder")
@@ -62,7 +65,7 @@ def _fit_encoder(
 
     encoder = load_encoder(str(settings.encoder), settings.device)
     try:
-        with compute_mode(settings.threads):
+        with compute_mode(settings.cores):
             encodings = encode(encoder, instances, settings.encoding, progress)
     except KeyboardInterrupt:
         if not settings.encoding.cache:
@@ -87,7 +90,7 @@ def _fit_lstm(
 
     device = choose_device(settings.device)
     vectors = load_vectors(settings.vectors) if settings.vectors else None
-    with compute_mode(settings.threads):
+    with compute_mode(settings.cores):
         trainer = Trainer(settings.lstm, instances, inventory, vectors, settings.seed, device)
         run = start()
         try:
@@ -151,9 +154,7 @@ def train(
 
     `options` are settings, or a `preset`. They win over `set`, which wins over `config`.
     """
-    from_file = read_config(Path(config)) if config else {}
-    from_file.pop("data", None)  # a sweep's best settings name what it was tuned on
-    settings = resolve(Disambiguation, from_file, read_assignments(set), options)
+    settings = resolve(*given_layers(config, set, options))
     instances = instances_of(source)
     folder = Folder(out or fresh_location("wsd"))
     with folder.locked():

@@ -12,16 +12,14 @@ import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.folder import Folder
 from emcomm.experiment.progress import progress_bar
-from emcomm.experiment.tables import write_table
 from emcomm.tasks.text.documents import find_files
-from emcomm.tasks.text.keys import KeyLine, check_output, write_key
+from emcomm.tasks.text.keys import KeyLine, check_output, write_answers
 from emcomm.tasks.text.senses import Instance, instance_files
 from emcomm.tasks.text.vectors import Matrix, Vectors
 from emcomm.tasks.wsi import clustering, contexts
 from emcomm.tasks.wsi.semeval import locate_instances, read_any_instances
-from emcomm.tasks.wsi.settings import Induction, resolve
+from emcomm.tasks.wsi.settings import Induction, from_keywords
 from emcomm.tasks.wsi.sources import Lemmas, Source, check_vectors, prepare
 
 File = str | os.PathLike[str]
@@ -149,7 +147,7 @@ def induce(
     Each of `out` is a key file to write, or a table if it ends in `.parquet`. Other keywords are
     settings, such as `encoder="google-bert/bert-base-uncased"`, or else `config` and `set`.
     """
-    resolved = resolve(**settings)
+    resolved = from_keywords(**settings)
     outputs = [Path(name) for name in ([out] if isinstance(out, str | os.PathLike) else out)]
     if isinstance(data, str | os.PathLike):
         data = locate_instances(Path(data).expanduser())
@@ -163,9 +161,5 @@ def induce(
     if not lemmas:
         raise EmcommError("no instances were given")
     induced = _induce(lemmas, resolved, progress)
-    for output in outputs:
-        if output.suffix.lower() == ".parquet":
-            write_table(Folder(output.parent), output.name, induced.table())
-        else:
-            write_key(output, induced.key())
+    write_answers(outputs, induced.key(), induced.table)
     return induced

@@ -10,10 +10,10 @@ from pydantic import Field, model_validator
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.settings import (
     Assignments,
+    ConfigFile,
     Settings,
+    given_layers,
     merge,
-    read_assignments,
-    read_config,
     validate,
 )
 
@@ -118,10 +118,10 @@ def with_defaults(*layers: Mapping[str, Any]) -> dict[str, Any]:
     return merge(DEFAULTS[method], given)
 
 
-def resolve(
-    config: str | os.PathLike[str] | None = None, set: Assignments = (), **settings: Any
-) -> Induction:
+def resolve(*layers: Mapping[str, Any]) -> Induction:
+    return validate(Induction, with_defaults(*layers))
+
+
+def from_keywords(config: ConfigFile = None, set: Assignments = (), **settings: Any) -> Induction:
     """Keywords win over `set`, which wins over the file `config`."""
-    from_file = read_config(Path(config)) if config else {}
-    from_file.pop("data", None)  # a sweep's best.yaml names what it was tuned on
-    return validate(Induction, with_defaults(from_file, read_assignments(set), settings))
+    return resolve(*given_layers(config, set, settings))
