@@ -13,7 +13,6 @@ from emcomm.cli.options import (
     Vectors,
     Workers,
     given,
-    refuse_to_overwrite,
 )
 from emcomm.cli.output import (
     AsJson,
@@ -74,8 +73,10 @@ def wcs(
     Needs are equal unless --prior is given.
     """
     from emcomm.analysis.color import comparison, humans
+    from emcomm.experiment.folder import check_output
 
-    refuse_to_overwrite(out, data, prior)
+    if out:
+        check_output(out, [data, prior])
     table = humans.survey_table(data, prior, languages, bound)
     if out:
         save_table(table.drop(columns="map"), out, (".parquet", ".csv"))

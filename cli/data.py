@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from emcomm.cli.analysis import Languages, Naming
-from emcomm.cli.options import refuse_to_overwrite
 from emcomm.cli.output import AsJson, console, print_json, save_table
 from emcomm.experiment.errors import EmcommError, suggestion
 
@@ -41,9 +40,10 @@ def prior(
 ) -> None:
     """Estimate needs from naming data: the languages' mean capacity-achieving prior."""
     from emcomm.analysis import estimate_prior
+    from emcomm.experiment.folder import check_output
     from emcomm.tasks.color.measures import entropy
 
-    refuse_to_overwrite(out, data)
+    check_output(out, [data])
     table = estimate_prior(data, languages)
     save_table(table, out, (".csv",))
     used, bits = table.attrs["languages"], entropy(table.p.to_numpy())

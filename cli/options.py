@@ -5,8 +5,6 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from emcomm.experiment.errors import EmcommError
-
 Workers = Annotated[int | None, Option(metavar="W", help="Ray actors; 0 runs without Ray.")]
 Address = Annotated[str | None, Option(metavar="HOST:PORT", help="A Ray cluster to run on.")]
 Device = Annotated[str | None, Option(metavar="auto|cpu|cuda", help="Where to compute.")]
@@ -41,8 +39,3 @@ Parser = Annotated[
 def given(**options: Any) -> dict[str, Any]:
     """The options that the user passed."""
     return {name: value for name, value in options.items() if value is not None}
-
-
-def refuse_to_overwrite(out: Path | None, *inputs: Path | None) -> None:
-    if out and out.expanduser().resolve() in [p.expanduser().resolve() for p in inputs if p]:
-        raise EmcommError(f"{out} is also an input; choose another name")

@@ -125,8 +125,9 @@ def predict(
 
     Instances of a lemma that the model has not seen are left unanswered, and counted.
     """
+    from emcomm.experiment.folder import check_output
     from emcomm.tasks import wsd
-    from emcomm.tasks.text.keys import check_output, format_line
+    from emcomm.tasks.text.keys import format_line
 
     if (file is None) == (sentence is None) or (file and lemma):
         raise EmcommError("give either a FILE, or --sentence with perhaps its --lemma")

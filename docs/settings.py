@@ -8,9 +8,9 @@ from emcomm.experiment.settings import describe
 
 INTRODUCTION = """# Settings
 
-Each setting comes from the first of: a flag, `--set KEY=VALUE`, the TOML or YAML file in `--config`,
-the preset or method, and its default. `--config` also takes a run's `config.json` and a sweep's
-`best.yaml`. `emcomm settings COMMAND` takes the same options, and prints the values that result.
+Each setting comes from the first of: a flag, `--set KEY=VALUE`, the TOML or YAML file in
+`--config`, the preset or method, and its default. `--config` also takes a run's `config.json` and a
+sweep's `best.yaml`. `emcomm settings COMMAND` takes the same options, and prints the values.
 
 ```toml
 preset = "paper1"

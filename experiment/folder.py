@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -109,3 +109,13 @@ class Folder:
             raise EmcommError(f"another emcomm process is writing to {self}") from None
         with lock:
             yield
+
+
+def check_output(path: Location, inputs: Iterable[Location | None]) -> None:
+    """Refuse to write a file over a folder or one of the inputs. Call it before the work."""
+    path = Path(path).expanduser()
+    if path.exists() and not path.is_file():
+        raise EmcommError(f"{path} is not a plain file; name a file to write")
+    sources = (Path(each).expanduser() for each in inputs if each)
+    if path.exists() and any(each.exists() and path.samefile(each) for each in sources):
+        raise EmcommError(f"{path} is also an input; choose another output")

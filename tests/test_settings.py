@@ -2,10 +2,12 @@ import runpy
 from pathlib import Path
 
 import pytest
+from command_line import result
 
+from emcomm.cli.settings import COMMANDS, resolved
 from emcomm.engine.settings import resolve
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.settings import read_assignments, read_config
+from emcomm.experiment.settings import describe, read_assignments, read_config
 from emcomm.experiment.user_files import decode
 
 
@@ -98,3 +100,9 @@ def test_utf8_is_never_taken_for_another_encoding(text):
 def test_choices_may_be_in_any_case():
     settings, _ = resolve({"Preset": "Paper1", "population": 5, "society.topology": "RING"})
     assert (settings.preset, settings.society.topology) == ("paper1", "ring")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_lists_and_explains_its_settings(command):
+    assert result("settings", command, "--set", "seed=7")["seed"] == 7
+    assert all(meaning for _, _, meaning in describe(resolved(command)))

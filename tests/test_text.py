@@ -1,5 +1,6 @@
 import gzip
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -147,3 +148,9 @@ def test_padding_does_not_change_an_encoding(tiny_encoder):
     ((_, alone),) = encoder.batches(inputs[:1])
     padded = encoder.model(**together).last_hidden_state[order.index(0), : len(inputs[0])]
     assert (padded - encoder.model(**alone).last_hidden_state[0]).abs().max() < 0.05
+
+
+def test_a_missing_extra_names_its_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(EmcommError, match=r"pip install '\.\[encoders\]'"):
+        load_encoder("any")

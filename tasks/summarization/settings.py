@@ -25,8 +25,11 @@ class AutoencoderSettings(Settings):
     steps: int = Field(300, ge=0, le=10**6)
     """Of Adam, on the sentences that are being summarised."""
     batch: int = Field(32, ge=1, le=1024)
+    """Sentences in a step."""
     learning_rate: float = Field(0.005, gt=0, le=1)
+    """Adam's step size."""
     weight_decay: float = Field(1e-5, ge=0, le=1)
+    """The L2 penalty on the weights."""
 
 
 class Models(Settings):
@@ -49,6 +52,7 @@ class Summarization(Models):
     sentences: int | None = Field(None, ge=1, le=10**9)
     """The budget is one of `sentences`, `words` and `bytes`. By default 3 sentences."""
     words: int | None = Field(None, ge=1, le=10**9)
+    """Separated by blanks."""
     bytes: int | None = Field(None, ge=1, le=10**9)
     """Of UTF-8, with a newline after each sentence."""
     similarity: str = "tfidf"

@@ -69,7 +69,6 @@ def load_encoder(name: str, device: str = "auto", masked_lm: bool = False) -> En
         cause = " ".join(str(error).split())[:200]
         raise EmcommError(f"cannot load the encoder {name}: {cause}") from None
     if any("pooler" not in key for key in loaded["missing_keys"]):
-        raise EmcommError(
-            f"{name} lacks the weights of {'a masked language model' if masked_lm else 'an encoder'}"
-        )
+        wanted = "a masked language model" if masked_lm else "an encoder"
+        raise EmcommError(f"{name} lacks the weights of {wanted}")
     return Encoder(tokenizer, model.requires_grad_(False).eval().to(device))

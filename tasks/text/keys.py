@@ -6,14 +6,13 @@ label means is up to each task's scorer.
 
 import itertools
 import math
-import os
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.folder import Folder
+from emcomm.experiment.folder import Folder, Location, check_output
 from emcomm.experiment.user_files import read_text
 
 _COMMENT = "!!"
@@ -55,7 +54,7 @@ def parse_key(text: str, source: object) -> list[KeyLine]:
     return lines
 
 
-def read_key(path: str | os.PathLike[str]) -> list[KeyLine]:
+def read_key(path: Location) -> list[KeyLine]:
     return parse_key(read_text(Path(path)), path)
 
 
@@ -71,20 +70,10 @@ def format_line(line: KeyLine) -> str:
     return " ".join(tokens)
 
 
-def check_output(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
-    """Refuse to write over a folder or one of the command's inputs. Call it before the work."""
-    path = Path(path).expanduser()
-    if path.exists() and not path.is_file():
-        raise EmcommError(f"{path} is not a plain file; name a file to write")
-    sources = (Path(each).expanduser() for each in inputs)
-    if path.exists() and any(each.exists() and path.samefile(each) for each in sources):
-        raise EmcommError(f"{path} is also an input; choose another output")
-
-
 def write_key(
-    path: str | os.PathLike[str],
+    path: Location,
     lines: Iterable[KeyLine],
-    inputs: Iterable[str | os.PathLike[str]] = (),
+    inputs: Iterable[Location] = (),
 ) -> None:
     """The file appears whole or not at all, and never in place of one of the `inputs`."""
     check_output(path, inputs)
@@ -93,10 +82,9 @@ def write_key(
 
 
 def write_answers(
-    outputs: Iterable[str | os.PathLike[str]], lines: Sequence[KeyLine], table: Callable[[], Any]
+    outputs: Iterable[Location], lines: Sequence[KeyLine], table: Callable[[], Any]
 ) -> None:
     """As a key file, or as the table for a name that ends in `.parquet`."""
-    from emcomm.experiment.folder import Folder
     from emcomm.experiment.tables import write_table
 
     for path in map(Path, outputs):

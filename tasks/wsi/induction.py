@@ -12,9 +12,10 @@ import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.folder import check_output
 from emcomm.experiment.progress import progress_bar
 from emcomm.tasks.text.documents import find_files
-from emcomm.tasks.text.keys import KeyLine, check_output, write_answers
+from emcomm.tasks.text.keys import KeyLine, write_answers
 from emcomm.tasks.text.senses import Instance, instance_files
 from emcomm.tasks.text.vectors import Matrix, Vectors
 from emcomm.tasks.wsi import clustering, contexts
