@@ -20,6 +20,7 @@ from emcomm.experiment.settings import (
 )
 
 if TYPE_CHECKING:
+    from emcomm.tasks.disentanglement.runs import Models
     from emcomm.tasks.disentanglement.settings import Disentanglement
 
 CONDITION = ["penalty", "penalty_weight"]
@@ -30,7 +31,8 @@ def train(
     out: Location | None,
     progress: bool = True,
     inputs: Arrays | None = None,
-) -> Run:
+    kind: str = "disentanglement",
+) -> "Models":
     """Start the experiment in a folder, or go on with the same one there.
 
     `inputs`, from `examples.prepare`, stand in for the file `settings.data`.
@@ -44,7 +46,7 @@ def train(
 
     is_too_small_for_gpu = settings.device == "auto" and not settings.data
     device = torch.device(choose_device("cpu" if is_too_small_for_gpu else settings.device))
-    has_own_inputs, inputs = inputs is not None, inputs or examples.read_inputs(settings)
+    inputs = inputs or examples.read_inputs(settings)
     advice = "lower seeds or units, or use fewer examples"
     require_memory(training.needed_bytes(settings, inputs), advice)
     folder = Folder(out or fresh_location(f"disentangle-{settings.experiment}"))
@@ -54,9 +56,9 @@ def train(
         deferred_interrupt() as interrupt,
         compute_mode(settings.threads),
     ):
-        models = Models.open_or_create(folder, settings, inputs)
+        models = Models.open_or_create(folder, settings, inputs, kind)
         if not models.train(inputs, device, report, interrupt):
-            way_on = ", repeat with --out" if has_own_inputs else ": emcomm resume"
+            way_on = ": emcomm resume" if kind == "disentanglement" else ", repeat with --out"
             raise Interrupted(f"saved. To go on{way_on} {shlex.quote(str(folder))}")
     return models
 

@@ -34,6 +34,7 @@ DEFAULTS: dict[str, Any] = {
     "optimizer": {"learning_rate": 0.02, "half_life": 300},
 }
 _UNITS = 50
+_KIND = "disentangled-vectors"
 _VECTORS = "vectors"
 
 
@@ -113,9 +114,7 @@ def disentangle_vectors(
     folder = Folder(out or fresh_location("embed-disentangle"))
     if not folder.has(CONFIG):
         require_free(folder, [_VECTORS])
-    models = Models(
-        disentanglement.train(resolved, folder.location, progress, inputs).folder.location
-    )
+    models = disentanglement.train(resolved, folder.location, progress, inputs, _KIND)
     code = _centred_code(models, unit(vectors.matrix))
     folder.remove(_VECTORS)  # of fewer steps
     encoded = Vectors(vectors.words, code, None, vectors.counts, vectors.aliases)

@@ -7,16 +7,17 @@ from typing import Any
 import pandas as pd
 
 from emcomm.analysis.pipeline import Analysis, output_folder, publish
-from emcomm.analysis.report import Block, Plot, Section, Table
+from emcomm.analysis.report import REPORT, Block, Plot, Section, Table
 from emcomm.analysis.senses_figure import draw_instances, project
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
-from emcomm.experiment.runs import CONFIG, fresh_location
+from emcomm.experiment.runs import Run, fresh_location, require_free
 from emcomm.tasks.text.documents import Paths
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.wsi.inventory import Inventory, take_inventory
 from emcomm.tasks.wsi.settings import from_keywords
 
+_CLAIMED = ("tables", "figures", REPORT)
 _MOST_EXAMPLES = 50
 _WORDS_IN_LEGEND = 3
 
@@ -92,10 +93,12 @@ def word_senses(
     """
     if not 0 <= examples <= _MOST_EXAMPLES:
         raise EmcommError(f"examples must be from 0 to {_MOST_EXAMPLES}; got {examples}")
-    if out and Folder(out).has(CONFIG):
-        raise EmcommError(f"{Folder(out)} already holds a run or a model; choose another folder")
-    inventory = take_inventory(word, corpus, from_keywords(**settings), examples, progress)
+    chosen = from_keywords(**settings)
+    if out:
+        require_free(Folder(out), _CLAIMED)
+    inventory = take_inventory(word, corpus, chosen, examples, progress)
     tables, folder = _tables(inventory), output_folder(out or fresh_location("wsi-senses"))
+    Run.create(folder, chosen.model_dump(mode="json"), {}, _CLAIMED, "wsi")
     title = f"Senses of “{inventory.word}”"
     report = publish(folder, title, tables, _sections(inventory, tables))
     return WordSenses(folder, tables, report.figures, inventory)

@@ -30,6 +30,7 @@ KINDS = {
     "sweep": "a sweep",
     "disentanglement": "a run of `emcomm disentangle`",
     "summarization": "scores of summaries",
+    "disentangled-vectors": "a run of `emcomm embed disentangle`",
     "vectors": "word vectors",
     "wsd": "a model of word senses",
     "wsi": "induced word senses",

@@ -16,6 +16,7 @@ MAX_BYTES = 256 << 20
 _SEPARATORS = ",;\t| "
 _LINES_ABOVE_HEADER = 50
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_PACKED = (b"PK\x03\x04", b"\x1f\x8b")
 
 
 def read_stream(stream: IO[bytes] | io.BufferedIOBase, source: object, limit: int) -> bytes:
@@ -36,13 +37,15 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
 
 def decode(data: bytes, source: object) -> str:
     """UTF-8, UTF-16 or Windows-1252, with every kind of line ending turned into a newline."""
-    from charset_normalizer import from_bytes
+    text = data.decode("utf_8_sig", "replace")
+    # Hardly any other text is mostly valid UTF-8, though Windows-1252 can score better on it.
+    if "\0" in text or 2 * text.count("\ufffd") > len(text) - len(text.encode("ascii", "ignore")):
+        from charset_normalizer import from_bytes
 
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    # Hardly any other text is valid UTF-8, though Windows-1252 can score better on it.
-    match = min(matches, key=lambda m: m.encoding != "utf_8" or "\0" in str(m), default=None)
-    if match is None or "\0" in (text := str(match)):
-        raise EmcommError(f"{source}: not a text file in UTF-8, UTF-16 or Windows-1252")
+        match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf).best()
+        if match is None or "\0" in (text := str(match)):
+            advice = "; unpack it first" * data.startswith(_PACKED)
+            raise EmcommError(f"{source}: not a text file in UTF-8, UTF-16 or Windows-1252{advice}")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -83,22 +86,56 @@ def _lines(text: str, start: int = 0) -> Iterator[str]:
     return (line[0] for line in re.compile(r".*\n|.+").finditer(text, start))
 
 
-def split_cells(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """A stray quotation mark must not swallow the rows below it."""
+    lines, copies = itertools.tee(lines)
+    reader, done = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
     for cells in reader:
+        first, done = done + 1, reader.line_num
+        own = list(itertools.islice(copies, done - first + 1))
+        if len(own) == 1:
+            yield done, cells
+        elif separator == "\t" and all("\t" in line for line in own if line.strip()):
+            yield from enumerate((line.split("\t") for line in own), first)  # saved unquoted
+        else:
+            try:
+                next(csv.reader(own, reader.dialect, strict=True))
+            except csv.Error:
+                raise csv.Error(f"a quotation mark is not closed: {own[0][:60]!r}") from None
+            yield done, cells
+
+
+def split_cells(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    for number, cells in _records(lines, separator):
         if any(stripped := [cell.strip() for cell in cells]):
-            yield reader.line_num, stripped
+            yield number, stripped
+
+
+def canonical(given: Sequence[str], names: Mapping[str, str]) -> list[str]:
+    """Each synonym as its column's name, unless that name is there too."""
+    exact = {cell.lower() for cell in given if names.get(cell.lower()) == cell.lower()}
+    return [
+        cell if name in exact - {cell.lower()} else name
+        for cell, name in ((cell, names.get(cell.lower(), cell)) for cell in given)
+    ]
 
 
 def _find_header(
     lines: Sequence[str], names: Mapping[str, str], required: set[str]
 ) -> tuple[int, str, list[str]] | None:
-    for (number, line), separator in itertools.product(enumerate(lines, 1), _SEPARATORS):
-        for _, cells in split_cells([line.lstrip("#")], separator):
-            header = [names.get(cell.lower(), cell) for cell in cells]
-            if required <= set(header):
-                return number, separator, header
-    return None
+    """The line that names the most columns, since a title may happen to name one."""
+    found = [
+        (number, separator, header)
+        for (number, line), separator in itertools.product(enumerate(lines, 1), _SEPARATORS)
+        for _, cells in split_cells([line.lstrip("#")], separator)
+        if required <= set(header := canonical(cells, names))
+    ]
+
+    def fit(candidate: tuple[int, str, list[str]]) -> tuple[bool, int]:
+        known = len({*candidate[2]} & {*names.values()})
+        return candidate[1] != " " or known == len(candidate[2]), known
+
+    return max(found, key=fit, default=None)
 
 
 def read_rows(
@@ -106,11 +143,13 @@ def read_rows(
     columns: Mapping[str, Sequence[str]],
     optional: Sequence[str] = (),
     first_cell: str | None = None,
+    holds_prose: bool = False,
 ) -> Iterator[Row]:
     """The rows of a delimited file whose header, below any title, names the `columns`.
 
     `columns` maps each name to its synonyms. A file may lack the header if its first cell
-    matches the pattern `first_cell`; its columns are then taken in order.
+    matches the pattern `first_cell`; its columns are then taken in order. A row that starts with
+    `#` is a comment, unless the table `holds_prose` and the row has all its cells.
     """
     text = read_text(path)
     top = list(itertools.islice(_lines(text), _LINES_ABOVE_HEADER))
@@ -134,7 +173,7 @@ def read_rows(
         commas = bool(decimal.search(text, start))
         for number, cells in split_cells(_lines(text, start), separator):
             row = Row(path, skipped + number, dict(zip(header, cells, strict=False)), commas)
-            if cells[0].startswith("#"):
+            if cells[0].startswith("#") and not (holds_prose and len(cells) == len(header)):
                 continue
             if any(cells[len(header) :]) or any(header[len(cells) :]):
                 raise row.fault(f"expected {len(header)} cells, found {len(cells)}")

@@ -25,7 +25,7 @@ def shorten(monkeypatch, study, rounds):
     monkeypatch.setattr(study, "conditions", conditions)
 
 
-@pytest.mark.parametrize("name", sorted(STUDIES.keys() - {"disentanglement"}))  # it runs no games
+@pytest.mark.parametrize("name", ["color", "population", "human-like", "guess-who"])
 @pytest.mark.parametrize("quick", [False, True])
 def test_every_condition_is_valid_and_has_its_own_folder(name, quick):
     conditions = importlib.import_module(STUDIES[name]).conditions(Request(quick))

@@ -12,13 +12,13 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from runs import EMCOMM
 
 from emcomm import analysis
 from emcomm.analysis.sweeps import on_front
 from emcomm.engine.sweeps import Sweep, run_sweep
 from emcomm.engine.sweeps.space import Range
 from emcomm.experiment.errors import EmcommError, Interrupted
+from runs import EMCOMM
 
 TESTS = Path(__file__).parent
 
@@ -146,7 +146,7 @@ def test_failures_keep_their_cause_and_are_retried_or_dropped(toy, diary):
 
 def test_an_interrupt_keeps_the_finished_trials(toy, tmp_path):
     space = {"x": [0, 1], "fault": ["none", "interrupt"]}
-    with pytest.raises(Interrupted, match=r"2 trials are saved\. To go on: emcomm sweep"):
+    with pytest.raises(Interrupted, match=r"2 trials are saved\. To go on: emcomm resume"):
         toy(space)
     resumed = run_sweep(tmp_path / "out", progress=False)
     assert (resumed.trials_run, len(resumed.rows("finished"))) == (2, 4)
@@ -234,7 +234,7 @@ def test_the_lsigma_preset_and_its_report(tmp_path):
     again = analysis.disentangle(config=tmp_path / "best.yaml", out=tmp_path / "best", seeds=3)
     curves = pd.read_parquet(f"{again.folder}/metrics").query("step == 300 and penalty != 'none'")
     assert curves.tdv.mean() == pytest.approx(ranking.tdv[0], abs=1e-4)
-    with pytest.raises(EmcommError, match="no simulation"):
+    with pytest.raises(EmcommError, match="not a simulation"):
         analysis.analyze(tmp_path)
 
 

@@ -40,15 +40,17 @@ def penalty_name(condition: PenaltySettings) -> str:
 class Models(Run):
     """Trained models. `model` counts the seeds of each penalty in turn, as in the tables."""
 
-    def __init__(self, location: Location) -> None:
-        super().__init__(location, "disentanglement")
+    def __init__(self, location: Location, kind: str = "disentanglement") -> None:
+        super().__init__(location, kind)
 
     @classmethod
-    def open_or_create(cls, folder: Folder, settings: Disentanglement, inputs: Arrays) -> "Models":
+    def open_or_create(
+        cls, folder: Folder, settings: Disentanglement, inputs: Arrays, kind: str
+    ) -> "Models":
         kept: Arrays = {name: inputs[name] for name in ("centre", "scale") if name in inputs}
         if not folder.has(CONFIG):
-            Run.create(folder, settings.model_dump(mode="json"), kept, _CLAIMED, "disentanglement")
-        models = cls(folder.location)
+            Run.create(folder, settings.model_dump(mode="json"), kept, _CLAIMED, kind)
+        models = cls(folder.location, kind)
         stored, wanted = flatten(models.resolved), flatten(settings)
         for name in (name for name in stored if name not in _MAY_CHANGE):
             if stored[name] != wanted[name]:
@@ -60,7 +62,7 @@ class Models(Run):
         if (saved := checkpoints.latest(folder)) and saved.step > settings.steps:
             raise EmcommError(f"{folder} has reached step {saved.step}; steps cannot be fewer")
         models.amend(settings.model_dump(mode="json"))
-        return cls(folder.location)
+        return cls(folder.location, kind)
 
     @cached_property
     def resolved(self) -> Disentanglement:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 _SURE_MARK = re.compile(r"<head>([^<>]+)</head>|\[\[([^\[\]]+)\]\]")
 _PLAIN_MARK = re.compile(r"\[([^\[\]]{1,40})\]|\*\*([^*\[]{1,40})\*\*|\*([^*\[]{1,40})\*")
+_ENDINGS = r"(?:[ey]|\w?(?:s|es|ed|ing|er|est))?"
 HOW_TO_MARK = "mark it as [word], [[word]], *word* or <head>word</head>"
 
 
@@ -57,7 +58,9 @@ def _unsure_targets(text: str, word: str) -> list[re.Match[str]]:
     marks = [m for m in _PLAIN_MARK.finditer(text) if any(map(str.isalpha, _inside(m)))]
     if not word or any(word[:1].lower() in _inside(mark)[:1].lower() for mark in marks):
         return marks
-    bare = list(re.finditer(rf"(?<!\w){re.escape(word)}(?!\w)", text, re.IGNORECASE))
+    # Beside a mark that does not look like the word, an inflected form raises doubt too.
+    form = re.escape(re.sub("(?<=..)[ey]$", "", word)) + _ENDINGS if marks else re.escape(word)
+    bare = list(re.finditer(rf"(?<!\w){form}(?!\w)", text, re.IGNORECASE))
     if marks:
         return marks + [m for m in bare if not marks[0].start() <= m.start() < marks[0].end()]
     if len(bare) > 1:

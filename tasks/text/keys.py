@@ -6,6 +6,7 @@ label means is up to each task's scorer.
 
 import itertools
 import math
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -16,6 +17,7 @@ from emcomm.experiment.folder import Folder, Location, check_output
 from emcomm.experiment.user_files import read_text
 
 _COMMENT = "!!"
+_HEADER = re.compile(r"[#\s]*(lemma|word|item|lexelt)\s+(instance|id|instance_id)\s+[a-z]", re.I)
 
 
 class KeyLine(NamedTuple):
@@ -40,7 +42,7 @@ def parse_key(text: str, source: object) -> list[KeyLine]:
         tokens = line.split()
         if _COMMENT in line:
             tokens = list(itertools.takewhile(lambda t: not t.startswith(_COMMENT), tokens))
-        if not tokens:
+        if not tokens or (not lines and _HEADER.match(line)):
             continue
         if len(tokens) < 2 or tokens[0].startswith(("<", "{")):
             raise EmcommError(f"{source}, line {number}: expected `lemma instance label ...`")

@@ -1,12 +1,13 @@
 """Users' own instances: a row of a CSV file, or a line of JSON Lines, each."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.user_files import read_rows
+from emcomm.experiment.user_files import canonical, read_rows
 from emcomm.tasks.text.instances import Instance, as_name, split_at_target, word_of
 
 COLUMNS = {
@@ -21,6 +22,7 @@ COLUMNS = {
     "right": (),
 }
 _NAMES = {synonym: name for name, others in COLUMNS.items() for synonym in (name, *others)}
+_INSIDE_WORD = re.compile(r"(?<=[A-Za-z])[A-Za-z]")
 _BETWEEN_LABELS = "|"
 
 
@@ -39,6 +41,11 @@ def _context(cells: Mapping[str, str], lemma: str) -> tuple[str, str, str]:
     found = text[int(start) : int(end)]
     if found != (target or found.strip()):
         raise ValueError(f"start and end give {found[:40]!r}, which is not the target")
+    if not target and any(_INSIDE_WORD.match(text, int(at)) for at in (start, end)):
+        raise ValueError(
+            f"start and end give {found[:40]!r}, which cuts a word; they count characters from 0, "
+            "without leading blanks, and a line ending as one"
+        )
     return text[: int(start)], found, text[int(end) :]
 
 
@@ -55,7 +62,9 @@ def _instance(cells: Mapping[str, str], path: Path, number: int, line: int) -> I
 
 
 def read_csv(path: Path) -> Iterator[Instance]:
-    rows = read_rows(path, COLUMNS, optional=[name for name in COLUMNS if name != "lemma"])
+    rows = read_rows(
+        path, COLUMNS, optional=[name for name in COLUMNS if name != "lemma"], holds_prose=True
+    )
     for number, row in enumerate(rows, 1):
         yield _instance(row.cells, path, number, row.line)
 
@@ -75,8 +84,10 @@ def parse_json_lines(text: str, path: Path) -> Iterator[Instance]:
         try:
             if not isinstance(record := json.loads(row), dict):
                 raise json.JSONDecodeError("not an object", row, 0)
-            named = ((_NAMES.get(key.strip().lower()), value) for key, value in record.items())
-            known = [(name, value) for name, value in named if name and value is not None]
+            named = zip(canonical([*map(str.strip, record)], _NAMES), record.values(), strict=True)
+            known = [
+                (name, value) for name, value in named if name in COLUMNS and value is not None
+            ]
             cells = {name: _cell(name, value) for name, value in known}
             if len(cells) < len(known):
                 raise ValueError("two fields hold the same thing")

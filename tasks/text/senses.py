@@ -7,10 +7,11 @@ from pathlib import Path
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.user_files import read_text
 from emcomm.tasks.text.instances import Instance
+from emcomm.tasks.text.keys import KeyLine, read_key
 from emcomm.tasks.text.sense_tables import parse_json_lines, read_csv
 from emcomm.tasks.text.senseval_xml import parse_xml
 
-__all__ = ["SUFFIXES", "Instance", "instance_files", "read_instances"]
+__all__ = ["SUFFIXES", "Instance", "instance_files", "read_gold", "read_instances"]
 
 SUFFIXES = (".xml", ".csv", ".tsv", ".jsonl", ".ndjson", ".train", ".test")
 """Of the files that are read from a folder. A file named by itself is known by its content."""
@@ -55,3 +56,10 @@ def read_instances(path: str | os.PathLike[str]) -> list[Instance]:
             read_from[name] = file
         instances += found
     return instances
+
+
+def read_gold(path: str | os.PathLike[str]) -> list[KeyLine]:
+    """A key file, or the labelled instances themselves."""
+    if Path(path).suffix.lower() in SUFFIXES or Path(path).is_dir():
+        return [KeyLine(each.key_lemma, each.id, each.labels) for each in read_instances(path)]
+    return read_key(path)

@@ -1,6 +1,6 @@
 """Senseval's scoring: an answer earns the probability that it puts on any gold label."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +8,9 @@ from pathlib import Path
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Location
 from emcomm.experiment.user_files import read_text
+from emcomm.tasks.text.instances import word_of
 from emcomm.tasks.text.keys import KeyLine, read_key
-from emcomm.tasks.text.senses import SUFFIXES, read_instances
+from emcomm.tasks.text.senses import read_gold
 
 Key = Location | Sequence[KeyLine]
 
@@ -64,13 +65,6 @@ def parse_sense_map(text: str, source: object) -> dict[str, str]:
     return groups
 
 
-def read_gold(path: Location) -> list[KeyLine]:
-    """A key file, or the labelled instances themselves."""
-    if Path(path).suffix.lower() in SUFFIXES or Path(path).is_dir():
-        return [KeyLine(each.key_lemma, each.id, each.labels) for each in read_instances(path)]
-    return read_key(path)
-
-
 def credit(gold: Iterable[str], answer: KeyLine, groups: Mapping[str, str]) -> float:
     weights = [weight for weight in answer.weights if weight is not None]
     if len(weights) < len(answer.labels):
@@ -88,22 +82,36 @@ def _tally(pairs: Sequence[tuple[KeyLine, KeyLine | None]], groups: Mapping[str,
     return Score(sum(credits, 0.0), len(credits), len(pairs))
 
 
+def _answers(truth: Sequence[KeyLine], lines: Sequence[KeyLine]) -> list[KeyLine | None]:
+    exact = {line[:2]: line for line in reversed(lines)}  # the first line counts
+    lemmas = {line.lemma for line in truth}
+    renamed = {_unqualified(line): line for line in reversed(lines) if line.lemma not in lemmas}
+    sharing = Counter(map(_unqualified, truth))
+    renamed = {name: line for name, line in renamed.items() if sharing[name] == 1}
+    return [exact.get(line[:2]) or renamed.get(_unqualified(line)) for line in truth]
+
+
+def _unqualified(line: KeyLine) -> tuple[str, str]:
+    """`art.n` and `art` are one lemma. A bare number says nothing without its lemma."""
+    return word_of(line.lemma).lower() if line.instance.isdecimal() else "", line.instance
+
+
 def score(gold: Key, key: Key, sense_map: Location | dict[str, str] | None = None) -> Scores:
-    """Instances are matched by id, and by lemma too where the gold key needs that."""
+    """Instances are matched by lemma and id, or by id where the lemma is only spelt otherwise."""
     truth = gold if isinstance(gold, list | tuple) else read_gold(str(gold))
     lines = key if isinstance(key, list | tuple) else read_key(str(key))
     if bare := next((line for line in truth if not line.labels), None):
         raise EmcommError(f"the gold key has no label for {bare.instance[:60]!r}")
-    ids_suffice = len({line.instance for line in truth}) == len({line[:2] for line in truth})
-    name = slice(int(ids_suffice), 2)
-    answers = {line[name]: line for line in reversed(lines)}  # the first line counts
-    distinct = {line[name]: line for line in truth}
+    distinct = {line[:2]: line for line in truth}
     if len(distinct) < len(truth):
-        repeated = next(line for line in truth if distinct[line[name]] is not line)
+        repeated = next(line for line in truth if distinct[line[:2]] is not line)
         raise EmcommError(f"the gold key has {repeated.instance[:60]!r} twice")
-    pairs = [(line, answers.get(line[name])) for line in truth]
+    pairs = list(zip(truth, _answers(truth, lines), strict=True))
     if not (matched := sum(answer is not None for _, answer in pairs)):
-        raise EmcommError("the key answers none of the gold key's instances; are they one task's?")
+        raise EmcommError(
+            "the key answers none of the gold key's instances; are they one task's? "
+            "Rows without an id are known by their file's name"
+        )
     by_lemma = defaultdict(list)
     for pair in pairs:
         by_lemma[pair[0].lemma].append(pair)

@@ -1,7 +1,10 @@
 """A word's senses in a corpus, each with what a lexicographer needs to recognise it."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,18 +12,23 @@ import numpy.typing as npt
 from scipy import sparse, special
 
 from emcomm.experiment.errors import EmcommError
+from emcomm.tasks.text.archives import ARCHIVES
 from emcomm.tasks.text.documents import Paths, find_files
-from emcomm.tasks.text.senses import SUFFIXES, Instance, read_instances
+from emcomm.tasks.text.senses import SUFFIXES, Instance
 from emcomm.tasks.text.tokens import tokenise
 from emcomm.tasks.text.vectors import Vectors
 from emcomm.tasks.wsi.concordance import Occurrences, find_occurrences
 from emcomm.tasks.wsi.induction import Induced, Senses, find_senses
+from emcomm.tasks.wsi.semeval import locate_instances, read_any_instances
 from emcomm.tasks.wsi.settings import Induction
 from emcomm.tasks.wsi.sources import prepare
 from emcomm.tasks.wsi.substitutes import probabilities
 
 _TELLING_WORDS = 8
 _EXAMPLE_LENGTHS = range(40, 240)
+
+
+_ABOUT_DATA = re.compile(r"readme|licen[cs]e|sources\.md|.*\.(key|dtd)$", re.IGNORECASE)
 
 
 class Entry(NamedTuple):
@@ -46,14 +54,22 @@ class Inventory(NamedTuple):
 
 def _occurrences(word: str, corpus: Paths, settings: Induction) -> tuple[Occurrences, bool]:
     """And whether the corpus is plain text, not files of instances."""
-    files = find_files(corpus)
-    if not all(file.suffix.lower() in SUFFIXES for file in files):
+    paths = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
+    files = find_files([locate_instances(Path(path).expanduser()) for path in paths])
+    tables = [file for file in files if file.name.lower().endswith((*SUFFIXES, *ARCHIVES))]
+    others = [file for file in {*files} - {*tables} if not _ABOUT_DATA.match(file.name)]
+    if tables and others:
+        raise EmcommError(
+            f"{tables[0]} would be read as instances and {min(others)} as plain text; "
+            "name files of one kind"
+        )
+    if not tables:
         found = find_occurrences([word], files, settings.sample, settings.language, settings.seed)
         return found[word], True
     marked = [
         Instance(each.id, word, each.left, each.target, each.right, each.labels)
-        for file in files
-        for each in read_instances(file)
+        for file in tables
+        for each in read_any_instances(file)
         if word.lower() in (each.lemma.lower(), each.word.lower())
     ]
     chosen = np.random.default_rng(settings.seed).permutation(len(marked))[: settings.sample]

@@ -7,7 +7,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from emcomm.experiment.errors import EmcommError
-from emcomm.tasks.text.keys import KeyLine, read_key
+from emcomm.tasks.text.keys import KeyLine
+from emcomm.tasks.text.senses import read_gold
 from emcomm.tasks.wsi.measures import Grades, fuzzy_b_cubed, fuzzy_nmi
 
 Key = str | os.PathLike[str] | Iterable[KeyLine]
@@ -80,7 +81,7 @@ def read_labelling(key: Key, name: str = "the key", scorer: int = 2014) -> Label
     if scorer not in SCORERS:
         raise EmcommError(f"the scorer is 2013 or 2014, not {scorer}")
     if isinstance(key, str | os.PathLike):
-        name, key = os.fspath(key), read_key(key)
+        name, key = os.fspath(key), read_gold(key)
     labelling: Labelling = {}
     for line in key:
         if line.labels:
