@@ -15,7 +15,7 @@ from emcomm.experiment.errors import EmcommError
 MAX_BYTES = 256 << 20
 _SEPARATORS = ",;\t| "
 _LINES_ABOVE_HEADER = 50
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_16", "cp1252"]
 _PACKED = (b"PK\x03\x04", b"\x1f\x8b")
 
 
@@ -39,7 +39,8 @@ def decode(data: bytes, source: object) -> str:
     """UTF-8, UTF-16 or Windows-1252, with every kind of line ending turned into a newline."""
     text = data.decode("utf_8_sig", "replace")
     # Hardly any other text is mostly valid UTF-8, though Windows-1252 can score better on it.
-    if "\0" in text or 2 * text.count("\ufffd") > len(text) - len(text.encode("ascii", "ignore")):
+    invalid = text.count("\ufffd") - data.count("\ufffd".encode())
+    if "\0" in text or 2 * invalid > len(text) - len(text.encode("ascii", "ignore")):
         from charset_normalizer import from_bytes
 
         match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf).best()

@@ -92,7 +92,7 @@ def test_the_reference_page_is_current():
     assert (docs / "settings.md").read_text() == runpy.run_path(docs / "settings.py")["page"]()
 
 
-@pytest.mark.parametrize("text", ["−", "a,−0.5\n", "1,2\n" * 500 + "−3\n", "é", "ü;ß\n"])
+@pytest.mark.parametrize("text", ["−", "a,−0.5\n", "1,2\n" * 500 + "−3\n", "é", "ü;ß\n", "a\ufffd"])
 def test_utf8_is_never_taken_for_another_encoding(text):
     assert decode(text.encode(), "file") == text
 

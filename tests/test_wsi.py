@@ -293,7 +293,7 @@ def test_a_lexicographer_gets_shares_words_examples_and_a_figure(vectors, tmp_pa
     places = points[["x", "y"]].to_numpy()
     assert silhouette_score(places, points.sense) > 0.5
     assert "does not occur" in refusal("wsi", "senses", "zebra", corpus)
-    assert "holds a run or a model" in refusal("wsi", "senses", "bank", corpus, "--out", vectors)
+    assert "already holds a run" in refusal("wsi", "senses", "bank", corpus, "--out", vectors)
 
 
 @pytest.fixture

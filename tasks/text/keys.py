@@ -37,7 +37,7 @@ def _weighted(token: str) -> tuple[str, float | None]:
 
 
 def parse_key(text: str, source: object) -> list[KeyLine]:
-    lines = []
+    lines: list[KeyLine] = []
     for number, line in enumerate(unicodedata.normalize("NFC", text).split("\n"), 1):
         tokens = line.split()
         if _COMMENT in line:
