@@ -12,13 +12,13 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from runs import EMCOMM
 
 from emcomm import analysis
 from emcomm.analysis.sweeps import on_front
 from emcomm.engine.sweeps import Sweep, run_sweep
 from emcomm.engine.sweeps.space import Range
 from emcomm.experiment.errors import EmcommError, Interrupted
-from runs import EMCOMM
 
 TESTS = Path(__file__).parent
 
