@@ -20,7 +20,7 @@ from emcomm.populations.seating import Table
 from emcomm.populations.society import Pairs, Society
 from emcomm.populations.stack import Stack, Weights
 
-_TABLE_BYTES = {"cpu": 16 << 20, "cuda": 1 << 30}
+_TABLE_BYTES = {"cpu": 12 << 20, "cuda": 1 << 30}
 
 
 class Hand(NamedTuple):
