@@ -29,14 +29,6 @@ def speed(baselines: str | None) -> None:
     compare(contenders | {PAPER1: partial(alone, f"{PAPER1} rounds=1500")})
 
 
-def shapes() -> None:
-    changes = ["game.batch=32", "game.batch=512 rounds=150", "game.words=7", "game.hidden=64"]
-    cases = [f"{PAPER1} rounds=600 {change}" for change in ["", *changes]]
-    cases += [f"preset={name} population=50 rounds=600" for name in ("paper2", "default")]
-    cases += ["preset=paper1 rounds=3000", "preset=paper1 seeds=50 rounds=600"]
-    compare({case: partial(alone, case) for case in cases}, repeats=1)
-
-
 def societies() -> None:
     topologies = ["ring", "lattice", "small-world", "scale-free", "communities"]
     cases = ["", "society.lifespan=200"]
@@ -91,7 +83,7 @@ if __name__ == "__main__":
     parser.add_argument("--baselines", help="prints games/s when given `pair` or `jax`")
     arguments = parser.parse_args()
     sections = {"speed": partial(speed, arguments.baselines)}
-    sections |= {f.__name__: f for f in (shapes, societies, scale, workers, default, startup)}
+    sections |= {f.__name__: f for f in (societies, scale, workers, default, startup)}
     everywhere, sections["gpu"] = list(sections), gpu
     for name in arguments.sections or everywhere:
         print(f"\n## {name}", flush=True)

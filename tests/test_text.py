@@ -127,8 +127,11 @@ def test_a_spacy_model_with_shared_rows(tmp_path):
     for word, vector in zip(WORDS, MATRIX, strict=True):
         model.vocab.set_vector(word, vector)
     model.vocab.vectors.add(model.vocab.strings.add("bistro"), row=2)
+    keys = model.vocab.vectors.key2row
+    keys[model.vocab.strings["the"]] = keys.pop(model.vocab.strings["the"])
     model.to_disk(tmp_path / "model")
     vectors = load_vectors(tmp_path / "model")
+    assert vectors.words == [*WORDS[1:], "the"]
     np.testing.assert_array_equal(
         vectors.matrix[vectors.rows([*WORDS, "bistro"])], MATRIX[[0, 1, 2, 3, 4, 2]]
     )

@@ -46,7 +46,7 @@ def read_spacy_vectors(name: str) -> Vectors:
     for key, row in table.key2row.items():
         if names.setdefault(row, word := vocabulary.strings[key]) != word:
             aliases[word] = row
-    rows = sorted(names)
+    rows = list(names)  # the keys are in order of frequency, though the rows are not
     renumbered = {row: number for number, row in enumerate(rows)}
     aliases = {word: renumbered[row] for word, row in aliases.items()}
     matrix = np.asarray(table.data, np.float32)[rows]
