@@ -96,7 +96,7 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[s
         own = list(itertools.islice(copies, done - first + 1))
         if len(own) == 1:
             yield done, cells
-        elif separator == "\t" and all("\t" in line for line in own if line.strip()):
+        elif separator == "\t" and all(s.count("\t") + 1 >= len(cells) for s in own if s.strip()):
             yield from enumerate((line.split("\t") for line in own), first)  # saved unquoted
         else:
             try:

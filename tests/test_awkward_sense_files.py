@@ -27,6 +27,7 @@ def file(tmp_path):
         "Word sense annotations\nword;text;sense\nbank;a bank;x\nbank;the bank;y\n",
         "lemma,word,text,sense\nbank,banks,two [banks],x\nbank,bank,a bank,y\n",
         'lemma,text,sense\nbank,"two\nlines, a bank",x\nbank,a bank,y\n',
+        'lemma\ttext\tsense\nbank\t"two\nlines, a bank"\tx\nbank\ta bank\ty\n',
     ],
 )
 def test_every_row_keeps_its_own_label(file, text):
