@@ -20,9 +20,9 @@ from emcomm.tasks.disentanglement import examples, measures
 from emcomm.tasks.disentanglement.runs import Models, penalty_name
 from emcomm.tasks.disentanglement.settings import resolve
 from emcomm.tasks.embeddings import evaluation, word_tests
-from emcomm.tasks.embeddings.similarity import Source, unit
+from emcomm.tasks.embeddings.similarity import Source
 from emcomm.tasks.text.vector_sources import load_vectors
-from emcomm.tasks.text.vectors import Matrix, Vectors, save_vectors
+from emcomm.tasks.text.vectors import Matrix, Vectors, save_vectors, unit
 
 DEFAULTS: dict[str, Any] = {
     "standardise": False,

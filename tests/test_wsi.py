@@ -17,10 +17,10 @@ from emcomm.experiment.folder import Folder
 from emcomm.tasks.text import documents, encoders
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.text.keys import KeyLine, read_key, write_key
-from emcomm.tasks.text.vectors import Vectors, save_vectors
+from emcomm.tasks.text.vectors import Vectors, save_vectors, unit
 from emcomm.tasks.wsi import clustering, induce, score, substitutes
 from emcomm.tasks.wsi.concordance import find_occurrences
-from emcomm.tasks.wsi.contexts import embed_contexts, unit
+from emcomm.tasks.wsi.contexts import embed_contexts
 from emcomm.tasks.wsi.settings import from_keywords
 
 TOPICS = {"shore": ["river", "water", "fish", "mud"], "firm": ["money", "loan", "cash", "debt"]}

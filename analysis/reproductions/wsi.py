@@ -18,8 +18,8 @@ from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder
 from emcomm.experiment.runs import CONFIG, Run, require_free
 from emcomm.tasks.text.keys import format_line, parse_key
+from emcomm.tasks.text.vectors import unit
 from emcomm.tasks.wsi import clustering
-from emcomm.tasks.wsi.contexts import unit
 from emcomm.tasks.wsi.induction import Induced, Senses, by_lemma, find_senses
 from emcomm.tasks.wsi.semeval import Benchmark, read_benchmark
 from emcomm.tasks.wsi.settings import Induction, from_keywords

@@ -11,10 +11,10 @@ import numpy.typing as npt
 
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.tasks.embeddings import word_tests
-from emcomm.tasks.embeddings.similarity import Source, unit
+from emcomm.tasks.embeddings.similarity import Source
 from emcomm.tasks.embeddings.word_tests import Part, WordTest
 from emcomm.tasks.text.vector_sources import load_vectors
-from emcomm.tasks.text.vectors import Vectors
+from emcomm.tasks.text.vectors import Vectors, unit
 
 CANDIDATES = 300_000
 """An analogy's answer is sought among this many of the first words, as in gensim."""

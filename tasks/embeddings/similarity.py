@@ -10,7 +10,7 @@ import numpy as np
 
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.text.vector_sources import load_vectors
-from emcomm.tasks.text.vectors import Matrix, Vectors
+from emcomm.tasks.text.vectors import Vectors, lengths, unit
 
 Source = str | os.PathLike[str] | Vectors
 _SUGGESTED_FROM = 30_000
@@ -19,16 +19,6 @@ _SUGGESTED_FROM = 30_000
 class Neighbor(NamedTuple):
     word: str
     cosine: float
-
-
-def lengths(matrix: Matrix) -> Matrix:
-    """Of each row, or 1 where that is 0."""
-    found = np.sqrt(np.vecdot(matrix, matrix))
-    return np.where(found > 0, found, np.float32(1))
-
-
-def unit(matrix: Matrix) -> Matrix:
-    return matrix / lengths(matrix)[:, None]
 
 
 def _row(vectors: Vectors, word: str) -> int:

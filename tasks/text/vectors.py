@@ -55,6 +55,17 @@ class Vectors:
         return np.fromiter(map(self.row, tokens), np.int64)
 
 
+def lengths(matrix: Matrix) -> Matrix:
+    """Of each row, or 1 where that is 0."""
+    found = np.sqrt(np.vecdot(matrix, matrix))
+    return np.where(found > 0, found, np.float32(1))
+
+
+def unit(matrix: Matrix) -> Matrix:
+    """A row of zeros stays so."""
+    return matrix / lengths(matrix)[..., None]
+
+
 def save_vectors(folder: Folder, vectors: Vectors, settings: dict[str, Any]) -> None:
     """The config comes last, so a folder that has one is whole."""
     require_free(folder, CLAIMED)

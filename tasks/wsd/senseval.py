@@ -1,13 +1,10 @@
 """Finds Senseval's English lexical samples by their distributed names, in a folder or archive."""
 
-import tarfile
-import zlib
-from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.user_files import MAX_BYTES, decode, read_stream, read_text
+from emcomm.experiment.user_files import read_text
+from emcomm.tasks.text.archives import ARCHIVES, read_data_set
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.text.keys import KeyLine, parse_key
 from emcomm.tasks.text.senseval_xml import parse_xml
@@ -36,19 +33,9 @@ class Sample(NamedTuple):
         return Sample(training, test, [k for k in self.gold if k.lemma in kept], self.groups)
 
 
-def _is_archive(path: Path) -> bool:
-    return path.name.endswith((".tar", ".tar.gz", ".tgz"))
-
-
-def _unpacked(path: Path) -> Iterator[tuple[str, str]]:
-    try:
-        with tarfile.open(path, "r|*") as archive:
-            for member in archive:
-                name = PurePosixPath(member.name).name
-                if name in _NAMES and member.isfile() and (file := archive.extractfile(member)):
-                    yield name, decode(read_stream(file, path, MAX_BYTES), f"{path}/{name}")
-    except (tarfile.TarError, EOFError, zlib.error) as error:
-        raise EmcommError(f"{path} is not a whole tar archive: {error}") from None
+def _unpacked(path: Path) -> dict[str, str]:
+    texts = read_data_set(path, lambda name: PurePosixPath(name).name in _NAMES)
+    return {PurePosixPath(name).name: text for name, text in texts.items()}
 
 
 def find_samples(path: Path) -> dict[str, Sample]:
@@ -58,7 +45,7 @@ def find_samples(path: Path) -> dict[str, Sample]:
     for file in files:
         if file.name in _NAMES and file.is_file():
             texts[file.name] = read_text(file)
-        elif _is_archive(file) and (file == path or "senseval" in file.name.lower()):
+        elif file.name.endswith(ARCHIVES) and (file == path or "senseval" in file.name.lower()):
             texts |= _unpacked(file)
     samples = {}
     for task, (training, test, gold, groups) in FILES.items():

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from emcomm.tasks.text.vectors import Matrix
-from emcomm.tasks.wsi.contexts import unit
+from emcomm.tasks.text.vectors import Matrix, unit
 from emcomm.tasks.wsi.settings import Induction
 
 Labels = npt.NDArray[np.int64]

@@ -7,16 +7,10 @@ import numpy.typing as npt
 
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.text.tokens import tokenise
-from emcomm.tasks.text.vectors import Matrix, Vectors
+from emcomm.tasks.text.vectors import Matrix, Vectors, unit
 from emcomm.tasks.wsi.settings import Induction
 
 _NUMBERS_AT_ONCE = 1 << 19
-
-
-def unit(rows: Matrix) -> Matrix:
-    """A row of zeros stays so."""
-    scaled: Matrix = rows / np.linalg.norm(rows, axis=-1, keepdims=True).clip(1e-30)
-    return scaled
 
 
 def _centred(points: Matrix) -> Matrix:
