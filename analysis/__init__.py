@@ -1,10 +1,10 @@
 """Run folders to tables, figures and reports. Only training needs torch or Ray."""
 
 from emcomm.analysis.color.humans import estimate_prior, survey_table
-from emcomm.analysis.disentanglement import disentangle
+from emcomm.analysis.disentanglement.pipeline import disentangle
 from emcomm.analysis.pipeline import Analysis, analyze, measure
 from emcomm.analysis.reproductions.study import reproduce
-from emcomm.analysis.sweeps import sweep
+from emcomm.analysis.sweeps.ranking import sweep
 
 __all__ = [
     "Analysis",

@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from emcomm.analysis import frames, population
-from emcomm.analysis.dialects import SAME_DIALECT
-from emcomm.analysis.folders import open_folders
-from emcomm.analysis.frames import RUN, Tables
-from emcomm.analysis.games import References, by_game
-from emcomm.analysis.history import History, read_history
-from emcomm.analysis.intervals import summarize
+from emcomm.analysis.population import tables as population
+from emcomm.analysis.population.dialects import SAME_DIALECT
+from emcomm.analysis.population.folders import open_folders
+from emcomm.analysis.population.games import References, by_game
+from emcomm.analysis.population.history import History, read_history
+from emcomm.analysis.report import frames
+from emcomm.analysis.report.frames import RUN, Tables
+from emcomm.analysis.statistics.intervals import summarize
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.runs import CONFIG, fresh_location
 
 if TYPE_CHECKING:
-    from emcomm.analysis.report import Section
+    from emcomm.analysis.report.page import Section
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def output_folder(location: Location) -> Folder:
 
 
 def publish(folder: Folder, title: str, tables: Tables, sections: Sequence["Section"]) -> Analysis:
-    from emcomm.analysis.report import write_report
+    from emcomm.analysis.report.page import write_report
 
     frames.save_all(folder, tables)
     return Analysis(folder, tables, write_report(folder, title, sections))
@@ -96,7 +97,7 @@ def analyze(
     `wcs` is human naming data, and `prior` the needs that efficiency is measured under.
     `out` is by default `analysis` inside a single location, or else a new folder under `runs`.
     """
-    from emcomm.analysis import population_sections
+    from emcomm.analysis.population import sections as population_sections
 
     histories = read_histories(locations, dialect)
     tables = tabulate(histories, wcs, prior)

@@ -14,7 +14,7 @@ from harness import EMCOMM, measure
 from rivals.plain_autoencoder import train_plainly
 
 from emcomm import analysis, engine
-from emcomm.analysis.intervals import summarize
+from emcomm.analysis.statistics.intervals import summarize
 from emcomm.experiment import checkpoints
 from emcomm.populations import ops
 from emcomm.tasks.disentanglement import measures

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
+from emcomm.engine.cluster.sockets import Address, SocketCommunicator
 from emcomm.engine.inputs import read_inputs
-from emcomm.engine.placement import Assignment, Job
 from emcomm.engine.settings import resolve
-from emcomm.engine.sockets import Address, SocketPost
-from emcomm.engine.worker import Worker
+from emcomm.engine.training.job import Assignment, Job
+from emcomm.engine.training.worker import Worker
 
 POPULATION, ROUNDS = 1000, 30
 
 
-class MeteredPost(SocketPost):
+class MeteredCommunicator(SocketCommunicator):
     sent = swaps = 0
     seconds = 0.0
 
@@ -27,32 +27,33 @@ class MeteredPost(SocketPost):
         self.swaps += 1
 
 
-def work(preset: str, post: MeteredPost, addresses: list[Address], over_tcp: bool) -> None:
-    post.meet(addresses, b"benchmark")
-    if over_tcp:
-        post._mailboxes.clear()
+def work(preset: str, communicator: MeteredCommunicator, addresses: list[Address]) -> None:
+    communicator.meet(addresses, b"benchmark")
     settings, game = resolve({"preset": preset, "population": POPULATION, "log_every": 1000})
     job = Job(game, settings.model_dump(), read_inputs(settings, game))
-    worker = Worker(job, Assignment(range(1), post.rank, 2), "cpu", 100, post)
+    worker = Worker(job, Assignment(range(1), communicator.rank, 2), "cpu", 100, communicator)
     worker.advance(105)
-    post.sent, post.swaps, post.seconds = 0, 0, 0.0
+    communicator.sent, communicator.swaps, communicator.seconds = 0, 0, 0.0
     seconds = worker.advance(105 + ROUNDS).seconds
-    if post.rank == 0:
+    if communicator.rank == 0:
         print(
-            f"{preset:8} {'TCP' if over_tcp else 'shared memory':14} a worker, a round: "
-            f"{post.sent / ROUNDS / 1e6:5.2f} MB in {post.swaps / ROUNDS:.0f} swaps, "
-            f"{1e3 * post.seconds / ROUNDS:.1f} of {1e3 * seconds / ROUNDS:.1f} ms"
+            f"{preset:8} a worker, a round: "
+            f"{communicator.sent / ROUNDS / 1e6:5.2f} MB "
+            f"in {communicator.swaps / ROUNDS:.0f} swaps, "
+            f"{1e3 * communicator.seconds / ROUNDS:.1f} of {1e3 * seconds / ROUNDS:.1f} ms"
         )
 
 
 if __name__ == "__main__":
     fork = multiprocessing.get_context("fork")
     for preset in ("paper1", "default"):
-        for over_tcp in (False, True):
-            posts = [MeteredPost("127.0.0.1", rank, 2) for rank in range(2)]
-            shared = [post.address for post in posts], over_tcp
-            team = [fork.Process(target=work, args=(preset, post, *shared)) for post in posts]
-            for process in team:
-                process.start()
-            for process in team:
-                process.join()
+        communicators = [MeteredCommunicator("127.0.0.1", rank, 2) for rank in range(2)]
+        addresses = [communicator.address for communicator in communicators]
+        team = [
+            fork.Process(target=work, args=(preset, communicator, addresses))
+            for communicator in communicators
+        ]
+        for process in team:
+            process.start()
+        for process in team:
+            process.join()

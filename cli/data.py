@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from emcomm.cli.analysis import Languages, Naming
+from emcomm.cli.options import Languages, Naming
 from emcomm.cli.output import AsJson, console, print_json, save_table
 from emcomm.experiment.errors import EmcommError, suggestion
 

@@ -136,7 +136,7 @@ def disentangle(
     It takes the settings of `emcomm disentangle`. With the same --out, it resumes.
     """
     name = _source(source, vectors)
-    from emcomm.analysis.embeddings import disentangle_vectors
+    from emcomm.analysis.embeddings.disentangled_vectors import disentangle_vectors
 
     options = given(units=units, penalty_weight=weight, steps=steps, words=words, top=top)
     options |= given(device=device, out=out, config=config, set=assignments)

@@ -7,15 +7,19 @@ import sys
 import typer
 
 from emcomm.cli import (
-    analysis,
+    analyze,
+    check_game,
     data,
+    disentangle,
     embed,
     play,
+    reproduce,
     resume,
     settings,
-    simulation,
+    simulate,
     summarize,
-    sweeps,
+    sweep,
+    wcs,
     wsd,
     wsi,
 )
@@ -30,10 +34,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(simulation.simulate, resume.resume, settings.settings),
-    *(play.play, play.check_game),
-    *(analysis.analyze, analysis.wcs, analysis.reproduce),
-    *(sweeps.sweep, sweeps.disentangle, summarize.summarize),
+    *(simulate.simulate, resume.resume, settings.settings),
+    *(play.play, check_game.check_game),
+    *(analyze.analyze, wcs.wcs, reproduce.reproduce),
+    *(sweep.sweep, disentangle.disentangle, summarize.summarize),
 ):
     app.command()(command)
 for name, group in {"embed": embed, "wsd": wsd, "wsi": wsi, "data": data}.items():

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 Workers = Annotated[int | None, Option(metavar="W", help="Ray actors; 0 runs without Ray.")]
 Address = Annotated[str | None, Option(metavar="HOST:PORT", help="A Ray cluster to run on.")]
@@ -34,6 +34,18 @@ Encoder = Annotated[
 Parser = Annotated[
     str | None, Option(metavar="NAME", help="A spaCy model's name or folder, for parse trees.")
 ]
+_NAMING = "The World Color Survey's folder or zip, or a CSV of language,speaker,chip,term."
+Naming = Annotated[Path, Argument(metavar="DIR", help=_NAMING)]
+NamingOption = Annotated[Path | None, Option(metavar="DIR", help=_NAMING)]
+Prior = Annotated[Path | None, Option(metavar="FILE", help="A need prior: a CSV of cell,p.")]
+Languages = Annotated[
+    str, Option(metavar="LIST", help="all, odd, even, or numbers and names with commas between.")
+]
+Game = Annotated[
+    str | None, Option(metavar="NAME", help="color (the default), guess-who or MODULE:CLASS.")
+]
+Preset = Annotated[str | None, Option(metavar="NAME", help="Named settings, such as paper1.")]
+Rounds = Annotated[int | None, Option(metavar="R", help="Rounds to train for, in all.")]
 
 
 def given(**options: Any) -> dict[str, Any]:

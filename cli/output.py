@@ -59,7 +59,7 @@ def print_frame(table: "pd.DataFrame", most_columns: int | None = None) -> None:
 
 
 def save_table(table: "pd.DataFrame", out: Path, suffixes: tuple[str, ...]) -> None:
-    from emcomm.analysis import frames
+    from emcomm.analysis.report import frames
     from emcomm.experiment.folder import Folder
 
     if out.suffix.lower() not in suffixes:

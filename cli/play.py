@@ -1,12 +1,10 @@
-"""`emcomm play` and `emcomm check-game`."""
+"""`emcomm play`."""
 
 from typing import Annotated
 
 from typer import Argument, Option
 
-from emcomm.cli.options import Assignments
 from emcomm.cli.output import AsJson, print_json
-from emcomm.cli.simulation import Preset
 from emcomm.experiment.errors import EmcommError, suggestion
 
 _ROLES = {"speaker": "speaker", "answerer": "speaker", "listener": "listener", "asker": "listener"}
@@ -38,21 +36,3 @@ def play(
         print_json({"games": len(rewards), "rewards": rewards, "reward": mean})
     elif rewards:
         print(f"Mean reward {mean:.2f} in {len(rewards)} game{'s' * (len(rewards) > 1)}.")
-
-
-def check_game(
-    game: Annotated[str, Argument(metavar="MODULE:CLASS", help="The game to check.")],
-    preset: Preset = None,
-    assignments: Assignments = None,
-    as_json: AsJson = False,
-) -> None:
-    """Check that your own game keeps the engine's contract."""
-    from emcomm.engine import contract
-    from emcomm.experiment.settings import merge, read_assignments
-
-    settings = merge(read_assignments(assignments or ()), {"preset": preset} if preset else {})
-    passed = contract.check_game(game, **settings)
-    if as_json:
-        print_json({"game": game, "passed": list(passed)})
-    else:
-        print(f"{game} passes: {', '.join(passed)}")

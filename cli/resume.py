@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from emcomm.cli import simulation, sweeps
-from emcomm.cli.options import Address, Device, Workers, given
+from emcomm.cli import disentangle, simulate, sweep
+from emcomm.cli.options import Address, Device, Rounds, Workers, given
 from emcomm.cli.output import AsJson
 from emcomm.experiment.errors import EmcommError
 
@@ -19,7 +19,7 @@ _OPTIONS = {
 
 def resume(
     folder: Annotated[str, Argument(metavar="DIR", help="What a command wrote to --out.")],
-    rounds: simulation.Rounds = None,
+    rounds: Rounds = None,
     workers: Workers = None,
     address: Address = None,
     device: Device = None,
@@ -38,9 +38,9 @@ def resume(
     if run.kind == "simulation":
         from emcomm import engine
 
-        simulation.show_simulation(engine.resume(folder, **options), as_json)
+        simulate.show_simulation(engine.resume(folder, **options), as_json)
     elif run.kind == "sweep":
-        sweeps.sweep(folder, workers=workers, address=address, as_json=as_json)
+        sweep.sweep(folder, workers=workers, address=address, as_json=as_json)
     else:
         config = Path(run.folder.path(CONFIG))
-        sweeps.disentangle(config=config, device=device, out=folder, as_json=as_json)
+        disentangle.disentangle(config=config, device=device, out=folder, as_json=as_json)

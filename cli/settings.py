@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
-from emcomm.cli.options import Assignments, Config, given
+from emcomm.cli.options import Assignments, Config, Game, Preset, given
 from emcomm.cli.output import AsJson, console, print_json, print_table
-from emcomm.cli.simulation import Game, Preset
 from emcomm.experiment.errors import EmcommError, suggestion
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from rich.style import Style
 from rich.text import Text
 
 from emcomm.engine.dialogue import Opponent
-from emcomm.engine.observation import likeliest_symbols
+from emcomm.engine.recording.observation import likeliest_symbols
 from emcomm.populations.game import Deal, Role
 from emcomm.tasks.color import chips
 from emcomm.tasks.color.terminal import draw_map

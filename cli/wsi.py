@@ -119,7 +119,7 @@ def senses(
 
     Without --vectors or --encoder, it trains skip-gram on the corpus.
     """
-    from emcomm.analysis.senses import marked, word_senses
+    from emcomm.analysis.senses.inventory import marked, word_senses
 
     options = given(vectors=vectors, encoder=encoder, method=method, senses=count, seed=seed)
     options |= given(device=device, config=config, set=assignments)

@@ -11,10 +11,10 @@ from torch import Tensor
 
 from emcomm.engine.dialogue import play_moves
 from emcomm.engine.inputs import read_inputs
-from emcomm.engine.placement import Assignment, Job
 from emcomm.engine.settings import resolve
-from emcomm.engine.worker import Worker
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.engine.training.job import Assignment, Job
+from emcomm.engine.training.worker import Worker
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.devices import compute_mode
 from emcomm.experiment.errors import EmcommError
 from emcomm.populations.game import ROLES
@@ -30,7 +30,7 @@ def _require(holds: object, promise: str) -> None:
         raise EmcommError(f"the game breaks its contract: {promise}")
 
 
-class _QueuePost:
+class _QueueCommunicator:
     """Stands in for the sockets between two workers, on threads."""
 
     size = 2
@@ -51,15 +51,17 @@ class _QueuePost:
         incoming[other].copy_(arrived)
 
 
-def _trained(job: Job, share: Assignment, post: _QueuePost | None = None) -> Arrays:
+def _trained(
+    job: Job, assignment: Assignment, communicator: _QueueCommunicator | None = None
+) -> Arrays:
     try:
-        worker = Worker(job, share, "cpu", 0, post)
+        worker = Worker(job, assignment, "cpu", 0, communicator)
         for round in range(_ROUNDS + 1):
             _require(worker.advance(round).is_finite, "the loss must be finite")
         return worker.export(0, _SMALL["population"])
     finally:
-        if post:
-            post.close()
+        if communicator:
+            communicator.close()
 
 
 def _same(whole: Arrays, part: Arrays) -> bool:
@@ -68,13 +70,13 @@ def _same(whole: Arrays, part: Arrays) -> bool:
 
 def _check_shapes_and_exams(job: Job) -> None:
     shard = Worker(job, Assignment(range(1)), "cpu", 0).shard
-    game, table = shard.game, next(shard.tables(shard.society.partners(0)))
-    stimuli, hands = len(game.stimuli), shard.hands(table, ())
+    game, batch = shard.game, next(shard.batches(shard.society.partners(0)))
+    stimuli, indices = len(game.stimuli), shard.indices(batch, ())
     _require(len(set(game.stimuli)) == stimuli > 0, "`stimuli` must have different names")
     _require(game.features.shape[1:] == (stimuli,), "`features` must be [features, stimuli]")
     _require(game.turns[-1].role == "listener", "the last turn must be the listener's guess")
-    weights = {role: shard.weights(role, hand) for role, hand in zip(ROLES, hands, strict=True)}
-    draws, logits = shard.draws(hands[1]), game.describe(weights["speaker"])
+    weights = {role: shard.weights(role, index) for role, index in zip(ROLES, indices, strict=True)}
+    draws, logits = shard.draws(indices[1]), game.describe(weights["speaker"])
     symbols = max(turn.choices for turn in game.turns if turn.role == "speaker")
     fits = logits.ndim == 4 and (*logits.shape[:2], logits.shape[3]) == (
         draws.pairs,
@@ -125,13 +127,16 @@ def check_game(name: str, **settings: Any) -> tuple[str, ...]:
         _require(_same(whole, _trained(job, alone)), "all chance must come from `draws`")
         stacked = _trained(job, Assignment(range(2)))
         _require(_same(whole, stacked), "pairs must not affect each other: sum the loss over them")
-        # With half the agents silent, a side of a table is sometimes empty.
+        # With half the agents silent, a side of a batch is sometimes empty.
         sparse = job._replace(settings=job.settings | {"society": {"participation": 0.5}})
         inboxes: list[queue.Queue[Tensor | None]] = [queue.Queue(), queue.Queue()]
         with ThreadPoolExecutor(2) as threads:
             halves = [
                 threads.submit(
-                    _trained, sparse, Assignment(range(1), rank, 2), _QueuePost(rank, inboxes)
+                    _trained,
+                    sparse,
+                    Assignment(range(1), rank, 2),
+                    _QueueCommunicator(rank, inboxes),
                 )
                 for rank in range(2)
             ]

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emcomm.engine.placement import Job
 from emcomm.engine.settings import resolve
+from emcomm.engine.training.job import Job
 from emcomm.experiment import checkpoints
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Location

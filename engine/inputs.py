@@ -1,9 +1,9 @@
 """Reads the files that a simulation's settings name, once, before anything starts."""
 
-from emcomm.engine.edge_list import read_edges
 from emcomm.engine.games import GameType
 from emcomm.engine.settings import Simulation
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays
+from emcomm.populations.edge_list import read_edges
 
 
 def read_inputs(settings: Simulation, game: GameType) -> Arrays:

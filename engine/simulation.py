@@ -8,23 +8,22 @@ from typing import Any
 import numpy as np
 import torch
 
-from emcomm.engine import crew, placement, records
-from emcomm.engine.driver import Driver
+from emcomm.engine.cluster import pool, workers
 from emcomm.engine.games import GameType
 from emcomm.engine.inputs import read_inputs
+from emcomm.engine.recording import records
 from emcomm.engine.settings import Simulation, resolve
+from emcomm.engine.training import memory
+from emcomm.engine.training.driver import Driver
+from emcomm.engine.training.job import Job
 from emcomm.experiment import checkpoints, devices, machine
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError, Interrupted
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.interruption import deferred_interrupt
 from emcomm.experiment.progress import progress_bar
 from emcomm.experiment.runs import Run, fresh_location
-from emcomm.experiment.settings import (
-    Assignments,
-    ConfigFile,
-    given_layers,
-)
+from emcomm.experiment.settings import Assignments, ConfigFile, given_layers
 from emcomm.populations import lexicons
 from emcomm.populations.game import Game
 
@@ -71,34 +70,34 @@ class Result(Run):
 def _build_game(settings: Simulation, game_type: GameType, inputs: Arrays) -> Game[Any]:
     """The driver's copy of the game, once it is clear that this machine can do its part."""
     game = game_type(settings.game, inputs, torch.device("cpu"))
-    needed = placement.driver_bytes(settings, game)
-    if crew.cluster_address(settings) is None:
+    needed = memory.driver_bytes(settings, game)
+    if pool.cluster_address(settings) is None:
         gpus = devices.local_gpus()
-        if crew.choose_device(settings, gpus, "this machine") == "cpu":
-            needed += placement.worker_bytes(settings, game) + placement.actor_bytes(settings)
+        if pool.choose_device(settings, gpus, "this machine") == "cpu":
+            needed += memory.worker_bytes(settings, game) + memory.actor_bytes(settings)
         else:
             usable = range(gpus if settings.seeds > 1 or (settings.workers or 0) > 1 else 1)
-            memory = sum(torch.cuda.get_device_properties(gpu).total_memory for gpu in usable)
-            placement.require_memory(placement.worker_bytes(settings, game), memory, "the GPU")
-    placement.require_memory(needed, machine.free_memory(), "this machine")
+            on_gpus = sum(torch.cuda.get_device_properties(gpu).total_memory for gpu in usable)
+            memory.require_memory(memory.worker_bytes(settings, game), on_gpus, "the GPU")
+    memory.require_memory(needed, machine.free_memory(), "this machine")
     return game
 
 
 def _train(run: Run, settings: Simulation, game: Game[Any], shown: bool) -> dict[str, Any]:
     """Train to the last round, going back to the checkpoint whenever a worker is lost."""
-    job = placement.Job(type(game), settings.model_dump(), run.inputs)
+    job = Job(type(game), settings.model_dump(), run.inputs)
     driver, losses = Driver(run, settings, game), 0
     with (
         progress_bar("round", settings.rounds, max(driver.round, 0), shown) as report,
-        crew.workplace(settings, job, placement.worker_bytes(settings, game)) as hire,
+        workers.session(settings, job, memory.worker_bytes(settings, game)) as start,
     ):
         while True:
             started_at = driver.round
             try:
-                with hire(max(driver.round, 0)) as workers, deferred_interrupt() as interrupt:
-                    driver.train(workers, report, interrupt)
+                with start(max(driver.round, 0)) as running, deferred_interrupt() as interrupt:
+                    driver.train(running, report, interrupt)
                 break
-            except crew.WorkerLostError as error:
+            except pool.WorkerLostError as error:
                 driver = Driver(run, settings, game)
                 losses = 1 if driver.round > started_at else losses + 1
                 if losses > _LOSSES_IN_A_ROW:
@@ -106,7 +105,7 @@ def _train(run: Run, settings: Simulation, game: Game[Any], shown: bool) -> dict
                 _log.warning("%s; going on from round %d", error, max(driver.round, 0))
     if driver.round < settings.rounds:
         raise KeyboardInterrupt
-    return {"workers": workers.workers, "device": workers.device}
+    return {"workers": running.workers, "device": running.device}
 
 
 def _way_on(run: Run) -> str:

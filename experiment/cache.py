@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.folder import Folder
 from emcomm.experiment.machine import cache_path
 

@@ -4,17 +4,16 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy.typing as npt
 from pydantic import BaseModel, ValidationError
 from safetensors.numpy import load, save
 
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder
 
 FORMAT_VERSION = 1
 FOLDER = "checkpoint"
 _MANIFEST = f"{FOLDER}/manifest.json"
-Arrays = dict[str, npt.NDArray[Any]]
 
 
 class Checkpoint(BaseModel):

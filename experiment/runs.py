@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from emcomm.experiment import checkpoints
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.folder import Folder, Location
 
@@ -71,7 +71,7 @@ def require_free(folder: Folder, claimed: Iterable[str]) -> None:
 
 
 def _unstated_kind(settings: dict[str, Any]) -> str:
-    """Format 1 need not state it."""
+    """The kind of a folder whose config names none, as 0.1.0's do not, told by its settings."""
     if "space" in settings:
         return "sweep"
     return "disentanglement" if "experiment" in settings else "simulation"

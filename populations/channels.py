@@ -21,14 +21,14 @@ class ChannelSettings(Settings):
     """Of the Gumbel-softmax."""
     signal: Literal["sampled", "exact"] = "exact"
     """`sampled` learns from the one message sent. `exact` has the listener hear every word,
-    and sums over words by their shares of the channel's softmax."""
+    and sums over words by their probabilities under the channel's softmax."""
     baseline: bool = False
     """Subtract the batch's mean reward in REINFORCE."""
 
 
 class Utterance(NamedTuple):
     message: Tensor
-    """`[pairs, words, games]`: one-hot, or shares that sum to 1."""
+    """`[pairs, words, games]`: one-hot, or probabilities that sum to 1."""
     log_prob: Tensor | None = None
     """`[pairs, games]`, where no gradient crosses the channel and the speaker needs REINFORCE."""
 
@@ -48,13 +48,15 @@ def utter(logits: Tensor, draws: Draws, settings: ChannelSettings, name: str = "
             (logits + gumbel) / settings.temperature,
             deviation / settings.temperature,
         )
-    shares = ops.softmax(logits, draws.noise(f"{name} noise", deviation))
+    probabilities = ops.softmax(logits, draws.noise(f"{name} noise", deviation))
     if settings.channel == "noisy" or settings.signal == "exact":
-        return Utterance(shares)
+        return Utterance(probabilities)
     if settings.channel == "gumbel":
-        return Utterance(one_hot(ops.argmax(shares), words) + (shares - shares.detach()))
-    word = ops.sample(shares, draws.uniform(name, games))
-    return Utterance(one_hot(word, words), shares.gather(1, word[:, None])[:, 0].log())
+        return Utterance(
+            one_hot(ops.argmax(probabilities), words) + (probabilities - probabilities.detach())
+        )
+    word = ops.sample(probabilities, draws.uniform(name, games))
+    return Utterance(one_hot(word, words), probabilities.gather(1, word[:, None])[:, 0].log())
 
 
 def reinforce(log_prob: Tensor, reward: Tensor, baseline: bool) -> Tensor:
@@ -65,7 +67,9 @@ def reinforce(log_prob: Tensor, reward: Tensor, baseline: bool) -> Tensor:
 
 def information(logits: Tensor) -> Tensor:
     """I(stimulus; word) in nats, estimated on each pair's batch and summed over pairs."""
-    log_shares = ops.softmax(logits, logarithm=True)
-    shares = log_shares.exp()
-    usage = shares.mean(2)
-    return (shares * log_shares).sum() / logits.shape[2] - (usage * (usage + 1e-12).log()).sum()
+    log_probabilities = ops.softmax(logits, logarithm=True)
+    probabilities = log_probabilities.exp()
+    usage = probabilities.mean(2)
+    return (probabilities * log_probabilities).sum() / logits.shape[2] - (
+        usage * (usage + 1e-12).log()
+    ).sum()

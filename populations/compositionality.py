@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from emcomm.populations.keys import Floats
+from emcomm.experiment.arrays import Floats
 from emcomm.populations.lexicons import Words
 
 _MOST_STIMULI = 2000

@@ -13,7 +13,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.settings import Settings
 from emcomm.populations import ops
 from emcomm.populations.draws import Draws
@@ -74,6 +74,8 @@ class Side:
 
 
 class Interaction(NamedTuple):
+    """What came of a batch of games: what was said and guessed, and the loss to learn from."""
+
     loss: Tensor | None = None
     """A scalar: the sum over pairs, on both sides, of the mean over games."""
     message: Tensor | None = None

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from emcomm.populations.keys import Floats, Ints
+from emcomm.experiment.arrays import Floats, Ints
 
 Words = npt.NDArray[Any]
 COMMUNITY_MEASURES = ("agreement_within", "agreement_between")

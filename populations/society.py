@@ -7,13 +7,14 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy import special
 
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays, Ints
 from emcomm.experiment.settings import Settings
 from emcomm.populations import keys, topologies
-from emcomm.populations.keys import Ints, Keys
+from emcomm.populations.keys import Keys
 from emcomm.populations.turnover import Lifetimes, Lives
 
 Rate = Annotated[float, Field(ge=0, le=1)]
+_HAVE_A_DEGREE = ("small-world", "scale-free")
 _TOPOLOGY_OF = {
     "edges": "edges",
     "directed": "edges",
@@ -79,7 +80,7 @@ class SocietySettings(Settings):
         needs = {
             name: (f"topology={kind}", self.topology == kind) for name, kind in _TOPOLOGY_OF.items()
         } | {
-            "degree": ("topology=small-world or scale-free", self.topology.startswith("s")),
+            "degree": ("topology=small-world or scale-free", self.topology in _HAVE_A_DEGREE),
             "talkativeness_spread": ("participation below 1", self.participation < 1),
             "lifetimes": ("lifespan", self.lifespan is not None),
             "bottleneck": ("lifetimes=generations", self.lifetimes == "generations"),
@@ -99,7 +100,7 @@ class SocietySettings(Settings):
     @property
     def fewest_agents(self) -> int:
         fewest = {"complete": 1, "communities": 2 * self.communities}
-        return fewest.get(self.topology, self.degree + 1 if self.topology.startswith("s") else 2)
+        return fewest.get(self.topology, self.degree + 1 if self.topology in _HAVE_A_DEGREE else 2)
 
 
 class Pairs(NamedTuple):

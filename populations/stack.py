@@ -9,10 +9,10 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays, Floats, Ints
 from emcomm.experiment.settings import Settings
 from emcomm.populations import ops
-from emcomm.populations.keys import Floats, Ints, Keys, stream
+from emcomm.populations.keys import Keys, stream
 
 Weights = Mapping[str, Tensor]
 LAGGED = "@lagged"
@@ -58,6 +58,8 @@ def layer(inputs: int, outputs: int) -> Parameter:
 
 
 class Stack:
+    """The weights and optimiser state of one role, with a row for each agent."""
+
     def __init__(
         self,
         name: str,

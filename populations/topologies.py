@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from emcomm.experiment.arrays import Floats, Ints
 from emcomm.populations import keys
-from emcomm.populations.keys import Floats, Ints, Keys
+from emcomm.populations.keys import Keys
 
 _RESOLUTION = 1 << 30
 

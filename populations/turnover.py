@@ -4,8 +4,9 @@ from typing import Literal
 
 import numpy as np
 
+from emcomm.experiment.arrays import Ints
 from emcomm.populations import keys
-from emcomm.populations.keys import Ints, Keys
+from emcomm.populations.keys import Keys
 
 Lifetimes = Literal["random", "fixed", "generations"]
 

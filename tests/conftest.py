@@ -3,7 +3,8 @@ import os
 from pathlib import Path
 
 import pytest
-from tiny_encoder import tiny_encoder  # noqa: F401
+
+from tests.support.tiny_encoder import tiny_encoder  # noqa: F401
 
 
 @pytest.fixture(scope="session", autouse=True)

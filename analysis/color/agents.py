@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from emcomm.analysis.color.space import Space
-from emcomm.analysis.dialects import spread
-from emcomm.analysis.history import History
-from emcomm.analysis.partitions import adjusted_rand
+from emcomm.analysis.population.dialects import spread
+from emcomm.analysis.population.history import History
+from emcomm.analysis.statistics.partitions import adjusted_rand
+from emcomm.experiment.arrays import Floats
 from emcomm.experiment.errors import EmcommError
-from emcomm.populations.keys import Floats
 from emcomm.populations.lexicons import Words
 from emcomm.tasks.color.chips import CELLS
 from emcomm.tasks.color.languages import tally

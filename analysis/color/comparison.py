@@ -8,11 +8,11 @@ import pandas as pd
 
 from emcomm.analysis.color.agents import maps_of
 from emcomm.analysis.color.space import Space
-from emcomm.analysis.dialects import spread
-from emcomm.analysis.intervals import summarize
-from emcomm.analysis.partitions import mean_rand
+from emcomm.analysis.population.dialects import spread
+from emcomm.analysis.statistics.intervals import summarize
+from emcomm.analysis.statistics.partitions import mean_rand
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.cache import cached
-from emcomm.experiment.checkpoints import Arrays
 from emcomm.populations.lexicons import Words
 from emcomm.tasks.color import clustering
 

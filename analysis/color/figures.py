@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
-from emcomm.analysis import plotting
-from emcomm.analysis.frames import Tables
-from emcomm.populations.keys import Floats
+from emcomm.analysis.report import plotting
+from emcomm.analysis.report.frames import Tables
+from emcomm.experiment.arrays import Floats
 from emcomm.populations.lexicons import Words
 from emcomm.tasks.color.chips import COLUMNS, GRID, ROWS
 from emcomm.tasks.color.terminal import term_colors

@@ -10,16 +10,16 @@ from emcomm.analysis.color import comparison
 from emcomm.analysis.color.agents import agent_table, with_nearest_human
 from emcomm.analysis.color.humans import human_table
 from emcomm.analysis.color.space import Space, chip_input
-from emcomm.analysis.frames import RUN, Tables
-from emcomm.analysis.games import References
-from emcomm.analysis.history import History
+from emcomm.analysis.population.games import References
+from emcomm.analysis.population.history import History
+from emcomm.analysis.report.frames import RUN, Tables
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.color.chips import CELLS
 from emcomm.tasks.color.naming import read_naming
 from emcomm.tasks.color.priors import UNIFORM, read_prior
 
 if TYPE_CHECKING:
-    from emcomm.analysis.report import Section
+    from emcomm.analysis.report.page import Section
 
 _PAIRS = [("human", "human"), ("agent", "agent")]
 _PAIRS += [("human", other) for other in ("agent", "optimum", "kmeans", "random")]

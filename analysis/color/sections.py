@@ -10,13 +10,13 @@ import pandas as pd
 
 from emcomm.analysis.color import figures
 from emcomm.analysis.color.space import chip_input
-from emcomm.analysis.dialects import spread
-from emcomm.analysis.frames import Tables
-from emcomm.analysis.history import History
-from emcomm.analysis.population_sections import examples, summary_table
-from emcomm.analysis.report import Block, Plot, Section, Table, Widget
+from emcomm.analysis.population.dialects import spread
+from emcomm.analysis.population.history import History
+from emcomm.analysis.population.sections import examples, summary_table
+from emcomm.analysis.report.frames import Tables
+from emcomm.analysis.report.page import Block, Plot, Section, Table, Widget
+from emcomm.experiment.arrays import Floats
 from emcomm.populations import lexicons
-from emcomm.populations.keys import Floats
 from emcomm.tasks.color.chips import CELLS
 
 _MOST_ANIMATED = 60

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from emcomm.analysis.folders import RunFolder
+from emcomm.analysis.population.folders import RunFolder
+from emcomm.experiment.arrays import Floats
 from emcomm.experiment.errors import EmcommError
-from emcomm.populations.keys import Floats
 from emcomm.populations.lexicons import Words
 from emcomm.tasks.color import annealing, chips, measures
 from emcomm.tasks.color.bottleneck import Bound, Needs

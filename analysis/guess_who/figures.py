@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from emcomm.analysis import plotting
 from emcomm.analysis.guess_who.grounding import Board
+from emcomm.analysis.report import plotting
 
 _IN_MATRIX, _ON_MAP, _DIALOGUES, _CANDIDATES_SHOWN = 32, 150, 6, 8
 _RIGHT, _WRONG = plotting.PALETTE[2], plotting.PALETTE[1]

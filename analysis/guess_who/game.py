@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from emcomm.analysis.frames import Tables
-from emcomm.analysis.games import References
 from emcomm.analysis.guess_who.grounding import PERMUTATIONS, Board
-from emcomm.analysis.history import History
+from emcomm.analysis.population.games import References
+from emcomm.analysis.population.history import History
+from emcomm.analysis.report.frames import Tables
 from emcomm.tasks.guess_who.bounds import accuracy_bound
 
 if TYPE_CHECKING:
-    from emcomm.analysis.report import Section
+    from emcomm.analysis.report.page import Section
 
 _RUNS_EXPLAINED = 20
 _FOLDERS_DRAWN = 3
@@ -60,8 +60,8 @@ def tables(histories: Sequence[History], references: References) -> Tables:
 
 def sections(histories: Sequence[History], tables: Tables) -> list["Section"]:
     from emcomm.analysis.guess_who import figures
-    from emcomm.analysis.intervals import summarize
-    from emcomm.analysis.report import Block, Plot, Section, Table
+    from emcomm.analysis.report.page import Block, Plot, Section, Table
+    from emcomm.analysis.statistics.intervals import summarize
 
     runs = tables["runs"].dropna(subset="bound")
     measures = ["reward", "bound", "held_out_reward", "questions_asked", "telling_questions"]

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
-from emcomm.analysis.history import History
+from emcomm.analysis.population.history import History
+from emcomm.experiment.arrays import Floats, Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.populations import compositionality
-from emcomm.populations.keys import Floats, Ints
 from emcomm.populations.lexicons import Words
 
 PERMUTATIONS = 1000

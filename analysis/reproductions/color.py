@@ -6,16 +6,17 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from emcomm.analysis import plotting, population
 from emcomm.analysis.color import figures
 from emcomm.analysis.color.comparison import THESIS_TERMS
 from emcomm.analysis.color.space import chip_input
-from emcomm.analysis.history import History
-from emcomm.analysis.intervals import summarize
 from emcomm.analysis.pipeline import tabulate
-from emcomm.analysis.report import Block, Plot, Section, Table
+from emcomm.analysis.population import tables as population
+from emcomm.analysis.population.history import History
+from emcomm.analysis.report import plotting
+from emcomm.analysis.report.page import Block, Plot, Section, Table
 from emcomm.analysis.reproductions.color_inputs import check as check
 from emcomm.analysis.reproductions.study import Condition, Findings, Request, with_factors
+from emcomm.analysis.statistics.intervals import summarize
 
 TITLE = "The thesis's color results"
 PUBLISHED = {

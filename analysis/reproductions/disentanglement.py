@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from emcomm.analysis import disentanglement
-from emcomm.analysis.disentanglement_sections import trade_off
-from emcomm.analysis.report import Plot, Section, Table
+from emcomm.analysis.disentanglement import pipeline as disentanglement
+from emcomm.analysis.disentanglement.sections import trade_off
+from emcomm.analysis.report.page import Plot, Section, Table
 from emcomm.analysis.reproductions.study import Findings, Request
 from emcomm.experiment.errors import EmcommError, Interrupted
 from emcomm.experiment.folder import Folder

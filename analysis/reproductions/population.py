@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from emcomm.analysis import plotting
-from emcomm.analysis.history import History
-from emcomm.analysis.intervals import summarize
 from emcomm.analysis.pipeline import tabulate
-from emcomm.analysis.report import Plot, Section, Table
+from emcomm.analysis.population.history import History
+from emcomm.analysis.report import plotting
+from emcomm.analysis.report.page import Plot, Section, Table
 from emcomm.analysis.reproductions.color_inputs import check as check
 from emcomm.analysis.reproductions.study import Condition, Findings, Request, with_factors
+from emcomm.analysis.statistics.intervals import summarize
 
 TITLE = "Languages in populations"
 SIGNALS = {"default": 2000, "paper2": 10_000, "reward-only": 10_000}

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 import pandas as pd
 
-from emcomm.analysis.folders import INCIDENTAL, dotted
-from emcomm.analysis.frames import Tables
-from emcomm.analysis.history import History
 from emcomm.analysis.pipeline import Analysis, output_folder, publish, read_histories
+from emcomm.analysis.population.folders import INCIDENTAL, dotted
+from emcomm.analysis.population.history import History
+from emcomm.analysis.report.frames import Tables
 from emcomm.experiment.errors import EmcommError, Interrupted, suggestion
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.runs import CONFIG, Run
 
 if TYPE_CHECKING:
-    from emcomm.analysis.report import Section
+    from emcomm.analysis.report.page import Section
 
 STUDIES = {
     "color": "emcomm.analysis.reproductions.color",

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from emcomm.analysis import frames, plotting
-from emcomm.analysis.cross_validation import FOLDS, REPEATS, held_out_choices
-from emcomm.analysis.intervals import summarize
-from emcomm.analysis.report import Plot, Section, Table
+from emcomm.analysis.report import frames, plotting
+from emcomm.analysis.report.page import Plot, Section, Table
 from emcomm.analysis.reproductions.study import Findings, Request
-from emcomm.analysis.significance import paired_tests
+from emcomm.analysis.statistics.cross_validation import FOLDS, REPEATS, held_out_choices
+from emcomm.analysis.statistics.intervals import summarize
+from emcomm.analysis.statistics.significance import paired_tests
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder
 from emcomm.experiment.runs import CONFIG, Run

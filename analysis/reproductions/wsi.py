@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from emcomm.analysis import frames, senses_comparison
+from emcomm.analysis.report import frames
 from emcomm.analysis.reproductions.study import Findings, Request
-from emcomm.analysis.senses_comparison import ICE, MEAN, NOISE, SAME_MEAN, SUBSTITUTES
-from emcomm.analysis.senses_figure import project
+from emcomm.analysis.senses import comparison
+from emcomm.analysis.senses.comparison import ICE, MEAN, NOISE, SAME_MEAN, SUBSTITUTES
+from emcomm.analysis.senses.figure import project
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder
 from emcomm.experiment.runs import CONFIG, Run, require_free
@@ -137,7 +138,7 @@ def findings(request: Request, folder: Folder) -> Findings:
         if system in _DRAWN:
             points = run.table("points")
             views[system] = points.assign(label=points.instance.map(gold))
-    tables = senses_comparison.tables(benchmark, keys)
+    tables = comparison.tables(benchmark, keys)
     drawn = {system: views[system] for system in _DRAWN if system in views}
     missing = [name for name in ("vectors", "encoder") if not getattr(request, name)]
-    return Findings(tables, senses_comparison.sections(tables, lemma, drawn, missing))
+    return Findings(tables, comparison.sections(tables, lemma, drawn, missing))

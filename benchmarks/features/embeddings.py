@@ -100,7 +100,7 @@ def neighbors(bench: Bench) -> Job:
 
 
 def disentangle(bench: Bench) -> Job:
-    from emcomm.analysis.embeddings import disentangle_vectors
+    from emcomm.analysis.embeddings.disentangled_vectors import disentangle_vectors
 
     count = 100_000 if bench.large else 10_000
     folder = _vectors(bench, count)

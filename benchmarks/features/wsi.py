@@ -122,7 +122,7 @@ def score(bench: Bench) -> Job:
 def senses(bench: Bench) -> Job:
     from rivals import plain_wsi
 
-    from emcomm.analysis.senses import word_senses
+    from emcomm.analysis.senses.inventory import word_senses
     from emcomm.tasks.text.vector_sources import load_vectors
 
     lines, word, vectors = 500_000 if bench.large else 2000, "w100", _vectors(bench)

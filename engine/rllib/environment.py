@@ -11,9 +11,9 @@ from ray.rllib.env.env_context import EnvContext
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
 
 from emcomm.engine.inputs import read_inputs
-from emcomm.engine.placement import Job
 from emcomm.engine.rllib.views import Views
 from emcomm.engine.settings import resolve
+from emcomm.engine.training.job import Job
 from emcomm.populations import keys
 from emcomm.populations.draws import Draws
 from emcomm.populations.game import ROLES, Deal, Game, Role

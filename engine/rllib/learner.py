@@ -18,16 +18,16 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
 
-from emcomm.engine.placement import Assignment, Job
 from emcomm.engine.rllib.quiet import quietly
-from emcomm.engine.shard import Play, Shard
-from emcomm.engine.worker import Worker
-from emcomm.populations.exchange import Post
-from emcomm.populations.seating import Table
+from emcomm.engine.training.job import Assignment, Job
+from emcomm.engine.training.shard import Play, Shard
+from emcomm.engine.training.worker import Worker
+from emcomm.populations.batching import PairBatch
+from emcomm.populations.exchange import Communicator
 
 
 class PopulationModule(TorchRLModule):
-    """A worker's stacked agents. A batch has one row: a table of pairs, whose games the module
+    """A worker's stacked agents. A batch has one row: a batch of pairs, whose games the module
     deals and plays. Both sides are in one graph, so gradients cross the channel."""
 
     def adopt(self, shard: Shard) -> None:
@@ -38,12 +38,12 @@ class PopulationModule(TorchRLModule):
 
     def _forward_train(self, batch: Any, **_: Any) -> dict[str, Play]:
         (row,) = batch[Columns.INFOS]
-        table = row["table"]
-        return {"play": self.shard.play(self.shard.hands(table), table, watched=row["watched"])}
+        pairs = row["batch"]
+        return {"play": self.shard.play(self.shard.indices(pairs), pairs, watched=row["watched"])}
 
 
 class PopulationLearner(TorchLearner):
-    """Only the agents at a table take a step, and each counts its own: no torch optimiser does
+    """Only the agents at a batch take a step, and each counts its own: no torch optimiser does
     that, so the stack's Adam takes its place."""
 
     def adopt(self, shard: Shard) -> None:
@@ -60,14 +60,14 @@ class PopulationLearner(TorchLearner):
         return fwd_out["play"].interaction.loss
 
     def compute_gradients(self, loss_per_module: Any, **_: Any) -> Any:
-        return self._shard.gradients(loss_per_module[DEFAULT_MODULE_ID], self.plays[-1].lessons)
+        return self._shard.gradients(loss_per_module[DEFAULT_MODULE_ID], self.plays[-1].updates)
 
     def postprocess_gradients(self, gradients_dict: Any) -> Any:
         """`optimizer.clip` applies to each agent's summed gradient, within the step."""
         return gradients_dict
 
     def apply_gradients(self, gradients_dict: Any) -> None:
-        self._shard.descend(gradients_dict, self.plays[-1].lessons)
+        self._shard.descend(gradients_dict, self.plays[-1].updates)
 
     def _log_steps_trained_metrics(self, batch: Any) -> None:
         """The run's tables count the games; RLlib's counters would take a tenth of the time."""
@@ -75,9 +75,14 @@ class PopulationLearner(TorchLearner):
 
 class LearnerWorker(Worker):
     def __init__(
-        self, job: Job, assignment: Assignment, device: str, round: int, post: Post | None = None
+        self,
+        job: Job,
+        assignment: Assignment,
+        device: str,
+        round: int,
+        communicator: Communicator | None = None,
     ) -> None:
-        super().__init__(job, assignment, device, round, post)
+        super().__init__(job, assignment, device, round, communicator)
         config = AlgorithmConfig().learners(learner_class=PopulationLearner, num_learners=0)
         spaces: Any = (
             Discrete(len(self.shard.game.stimuli)),
@@ -93,8 +98,8 @@ class LearnerWorker(Worker):
         self.learner: PopulationLearner = local.get()
         self.learner.adopt(self.shard)
 
-    def learn_table(self, table: Table, watched: bool) -> Play | None:
-        info = np.array([{"table": table, "watched": watched}])
+    def learn_batch(self, batch: PairBatch, watched: bool) -> Play | None:
+        info = np.array([{"batch": batch, "watched": watched}])
         row = SampleBatch({Columns.T: self.shard.clock[None], Columns.INFOS: info})
         self.group.update(batch=MultiAgentBatch({DEFAULT_MODULE_ID: row}, env_steps=1))
         return self.learner.plays.pop()

@@ -12,19 +12,19 @@ from ray.rllib.algorithms.ppo import PPO, PPOConfig
 from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 from torch import Tensor
 
-from emcomm.engine.observation import Observation
-from emcomm.engine.placement import Assignment, Job
+from emcomm.engine.recording.observation import Observation
 from emcomm.engine.rllib.environment import GameEnv, agent_id
 from emcomm.engine.rllib.quiet import quietly
 from emcomm.engine.rllib.views import PolicyGame
-from emcomm.engine.shard import Play
-from emcomm.engine.worker import Worker
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.engine.training.job import Assignment, Job
+from emcomm.engine.training.shard import Play
+from emcomm.engine.training.worker import Worker
+from emcomm.experiment.arrays import Arrays, Ints
 from emcomm.populations import keys
-from emcomm.populations.exchange import Post
+from emcomm.populations.batching import PairBatch
+from emcomm.populations.exchange import Communicator
 from emcomm.populations.game import ROLES, Game, Role
-from emcomm.populations.keys import Ints, Keys
-from emcomm.populations.seating import Table
+from emcomm.populations.keys import Keys
 
 _MOST_ENVIRONMENTS = 50
 
@@ -90,9 +90,14 @@ class PpoWorker(Worker):
     """The shard holds a copy of each policy, from which the run's tables are measured."""
 
     def __init__(
-        self, job: Job, assignment: Assignment, device: str, round: int, post: Post | None = None
+        self,
+        job: Job,
+        assignment: Assignment,
+        device: str,
+        round: int,
+        communicator: Communicator | None = None,
     ) -> None:
-        super().__init__(job, assignment, device, round, post)
+        super().__init__(job, assignment, device, round, communicator)
         turns = len(self.shard.game.turns)
         with quietly(), _seeded(self.shard.society.keys[:1]):
             self.algorithms = [_Ppo(_configure(job, run, turns, device)) for run in assignment.runs]
@@ -153,9 +158,9 @@ class PpoWorker(Worker):
         self.shard.society.replace(seats)
         self._renew(seats)
 
-    def learn_table(self, table: Table, watched: bool) -> Play | None:
+    def learn_batch(self, batch: PairBatch, watched: bool) -> Play | None:
         """Games like the round's, for the log. PPO has already learnt from its own."""
-        return self.shard.play(self.shard.hands(table), table, watched=True)
+        return self.shard.play(self.shard.indices(batch), batch, watched=True)
 
     def learn_round(self, seen: list[Observation] | None) -> Ints:
         society, games = self.shard.society, []

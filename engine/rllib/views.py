@@ -74,17 +74,17 @@ class PolicyGame(Game[Any]):
     def reward(self, deal: Deal, guess: Tensor) -> Tensor:
         return self.rules.reward(deal, guess)
 
-    def _shares(self, weights: Weights, shown: Tensor, moves: Sequence[Tensor]) -> Tensor:
+    def _probabilities(self, weights: Weights, shown: Tensor, moves: Sequence[Tensor]) -> Tensor:
         """The probability of each choice at the next turn."""
         hidden = ops.linear(weights["hidden"], self.views.observation(shown, moves), "tanh")
-        shares, choices = (
+        probabilities, choices = (
             ops.softmax(ops.linear(weights["output"], hidden)),
             self.turns[len(moves)].choices,
         )
-        wrapped = torch.arange(shares.shape[1], device=self.device) % choices
-        return shares.new_zeros(len(shares), choices, shares.shape[2]).index_add_(
-            1, wrapped, shares
-        )
+        wrapped = torch.arange(probabilities.shape[1], device=self.device) % choices
+        return probabilities.new_zeros(
+            len(probabilities), choices, probabilities.shape[2]
+        ).index_add_(1, wrapped, probabilities)
 
     def play(self, speaker: Side, listener: Side) -> Interaction:
         sides = dict(zip(ROLES, (speaker, listener), strict=True))
@@ -92,9 +92,11 @@ class PolicyGame(Game[Any]):
         moves: dict[Role, list[Tensor]] = {role: [] for role in ROLES}
         for number, (role, _) in enumerate(self.turns):
             side = sides[role]
-            shares = self._shares(side.weights, shown[role], moves[role])
-            uniform = side.draws.uniform(f"move {number}", shares.shape[2])
-            move = ops.sample(shares, uniform) if side.training else ops.argmax(shares)
+            probabilities = self._probabilities(side.weights, shown[role], moves[role])
+            uniform = side.draws.uniform(f"move {number}", probabilities.shape[2])
+            move = (
+                ops.sample(probabilities, uniform) if side.training else ops.argmax(probabilities)
+            )
             for hearer in ROLES:
                 moves[hearer].append(move if hearer == role else side.send(move))
         *said, guess = moves["listener"]
@@ -108,11 +110,13 @@ class PolicyGame(Game[Any]):
         shown, (first, openings) = self.views.shown("speaker", Deal(everything)), self.turns[0]
         if first == "listener":
             questions = (torch.full_like(everything, question) for question in range(openings))
-            positions = [self._shares(speaker, shown, [question]) for question in questions]
+            positions = [self._probabilities(speaker, shown, [question]) for question in questions]
         else:
             positions = []
             while self.turns[len(positions)].role == "speaker":
-                positions.append(self._shares(speaker, shown, [ops.argmax(p) for p in positions]))
+                positions.append(
+                    self._probabilities(speaker, shown, [ops.argmax(p) for p in positions])
+                )
         return torch.stack(positions, 2).log()
 
     def interpret(self, listener: Weights) -> Tensor | None:
@@ -121,4 +125,4 @@ class PolicyGame(Game[Any]):
             return None
         each_word = torch.arange(words, device=self.device).expand(len(listener["output"]), -1)
         nothing = channels.one_hot(each_word, words)[:, :0]
-        return ops.argmax(self._shares(listener, nothing, [each_word]))
+        return ops.argmax(self._probabilities(listener, nothing, [each_word]))

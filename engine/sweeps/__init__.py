@@ -2,6 +2,6 @@
 
 from emcomm.engine.sweeps.ledger import Sweep
 from emcomm.engine.sweeps.running import run_sweep
-from emcomm.engine.sweeps.task import Share, Task
+from emcomm.tasks.task import Share, Task
 
 __all__ = ["Share", "Sweep", "Task", "run_sweep"]

@@ -18,12 +18,12 @@ from emcomm.engine.sweeps.halving import Halving
 from emcomm.engine.sweeps.ledger import Sweep
 from emcomm.engine.sweeps.plan import Inputs, Plan
 from emcomm.engine.sweeps.search import OptunaSearch, RandomSearch
-from emcomm.engine.sweeps.task import Share
 from emcomm.engine.sweeps.trial import Order, Reading, Update, cause
 from emcomm.experiment import progress
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.interruption import deferred_interrupt
 from emcomm.experiment.settings import Tree
+from emcomm.tasks.task import Share
 
 _ATTEMPTS = 3  # of a trial whose actor dies
 

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from emcomm.engine.sweeps import space
 from emcomm.engine.sweeps.settings import SweepSettings
 from emcomm.engine.sweeps.space import Axis, Range
-from emcomm.engine.sweeps.task import Goal, Task, find_task
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.settings import Tree
+from emcomm.tasks.task import Goal, Task, find_task
 
 BOOKKEEPING = (
     "seed",

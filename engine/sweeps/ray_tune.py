@@ -12,8 +12,8 @@ import ray
 from ray import cloudpickle, tune
 from ray.tune.search import Searcher
 
-from emcomm.engine import ray_crew
-from emcomm.engine.ray_session import environment, joined_ray, private_ray, send_along
+from emcomm.engine.cluster import ray_pool
+from emcomm.engine.cluster.ray_session import environment, joined_ray, private_ray, send_along
 from emcomm.engine.sweeps import resources
 from emcomm.engine.sweeps.coordinator import Coordinator
 from emcomm.engine.sweeps.plan import Plan
@@ -145,7 +145,7 @@ def _slots(plan: Plan, address: str | None, most: int) -> Iterator[int]:
     if address.startswith("ray://"):
         raise EmcommError("a sweep cannot use Ray Client; run it on a node, or submit it as a job")
     with joined_ray(address):
-        nodes = [*ray_crew.present_nodes(), *ray_crew.possible_nodes()]
+        nodes = [*ray_pool.present_nodes(), *ray_pool.possible_nodes()]
         slots = resources.slots(plan, nodes, "no node of the cluster has")
         yield min(slots, most, settings.workers or most)
 

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from emcomm.engine.placement import PROCESS_BYTES
 from emcomm.engine.sweeps.plan import Plan
+from emcomm.engine.training.memory import PROCESS_BYTES
 from emcomm.experiment import devices, machine
 from emcomm.experiment.errors import EmcommError
 

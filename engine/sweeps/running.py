@@ -9,20 +9,20 @@ from contextlib import closing, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from emcomm.engine import crew
+from emcomm.engine.cluster import pool
 from emcomm.engine.settings import Simulation
 from emcomm.engine.sweeps import resources
 from emcomm.engine.sweeps.coordinator import Coordinator
 from emcomm.engine.sweeps.ledger import CLAIMED, Sweep
 from emcomm.engine.sweeps.plan import Plan
 from emcomm.engine.sweeps.settings import as_layer, read_source, resolve
-from emcomm.engine.sweeps.task import PRESETS
 from emcomm.engine.sweeps.trial import updates
 from emcomm.experiment.errors import Interrupted
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.progress import Report, progress_bar
 from emcomm.experiment.runs import CONFIG, fresh_location
 from emcomm.experiment.settings import Assignments, read_assignments
+from emcomm.tasks.task import PRESETS
 
 Source = Location | Mapping[str, Any]
 
@@ -50,7 +50,7 @@ def _run_trials(coordinator: Coordinator, shown: bool) -> None:
         else:
             from emcomm.engine.sweeps.ray_tune import run_on_tune
 
-            address = crew.cluster_address(Simulation(address=plan.settings.address))
+            address = pool.cluster_address(Simulation(address=plan.settings.address))
             run_on_tune(coordinator, address, report)
 
 

@@ -7,9 +7,9 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from emcomm.engine.sweeps.space import MAX_TRIALS, is_axis
-from emcomm.engine.sweeps.task import PRESETS, Goal, find_task
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.settings import Settings, Tree, merge, read_file, validate
+from emcomm.tasks.task import PRESETS, Goal, find_task
 
 
 class SweepSettings(Settings):

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from emcomm.engine.sweeps.task import Share, Task
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
+from emcomm.tasks.task import Share, Task
 
 _SECONDS_BETWEEN_UPDATES = 1.0
 

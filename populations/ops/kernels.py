@@ -18,17 +18,7 @@ from emcomm.populations.ops.panels import (
     run_panel,
     transpose,
 )
-from emcomm.populations.ops.simd import (
-    LANES,
-    floats,
-    fma,
-    helper,
-    kernel,
-    load,
-    sqrt,
-    store,
-    where,
-)
+from emcomm.populations.ops.simd import LANES, floats, fma, helper, kernel, load, sqrt, store, where
 from emcomm.populations.ops.vector_math import exp, log, maximum, tanh
 
 ACTIVATIONS = {None: 0, "relu": 1, "tanh": 2}
@@ -179,8 +169,10 @@ def softmax_backward(out: Any, grad: Any, logarithm: bool, x_grad: Any) -> None:
                 value = load(y_grad, row, game)
                 total = total + value if logarithm else fma(value, load(y, row, game), total)
             for row in range(len(y)):
-                value, share = load(y_grad, row, game), load(y, row, game)
-                value = value - exp(share) * total if logarithm else (value - total) * share
+                value, probability = load(y_grad, row, game), load(y, row, game)
+                value = (
+                    value - exp(probability) * total if logarithm else (value - total) * probability
+                )
                 store(result, row, game, value)
 
 

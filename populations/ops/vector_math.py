@@ -82,8 +82,8 @@ def uniform(key: int, stream: int, counter: int) -> Any:
 
 
 @helper
-def normal_quantile(share: Any) -> Any:
-    x = fma(share, 2.0, -1.0)
+def normal_quantile(probability: Any) -> Any:
+    x = fma(probability, 2.0, -1.0)
     w = 0.0 - log((1.0 - x) * (1.0 + x))
     slope = _polynomial(_ERFINV_CENTRE, w - 2.5)
     if not everywhere(w < 5.0):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from emcomm.experiment.arrays import Floats
 from emcomm.experiment.cache import cached
-from emcomm.populations.keys import Floats
 from emcomm.tasks.color.bottleneck import Bound, Needs
 
 # Languages lie between 1 and 1.2, where the curve also changes fastest.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emcomm.populations.keys import Floats
+from emcomm.experiment.arrays import Floats
 from emcomm.tasks.color.chips import squared_distances
 from emcomm.tasks.color.measures import mutual_information
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from emcomm.populations.keys import Floats
+from emcomm.experiment.arrays import Floats
 
 ROWS = "ABCDEFGHIJ"
 COLUMNS = 41

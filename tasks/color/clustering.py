@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emcomm.populations.keys import Floats
+from emcomm.experiment.arrays import Floats
 from emcomm.populations.lexicons import Words
 
 

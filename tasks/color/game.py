@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.populations import channels, ops
 from emcomm.populations.draws import Draws
@@ -132,8 +132,8 @@ class ColorGame(Game[ColorSettings]):
             speaker_loss = channels.reinforce(utterance.log_prob, reward, settings.baseline)
             loss = loss + settings.speaker_weight * speaker_loss
         if settings.information_penalty:
-            share = (speaker.draws.round / max(1, settings.information_warmup)).clamp(max=1)
-            loss = loss + settings.information_penalty * share * channels.information(logits)
+            warmth = (speaker.draws.round / max(1, settings.information_warmup)).clamp(max=1)
+            loss = loss + settings.information_penalty * warmth * channels.information(logits)
         if settings.penalty_weight:
             loss = loss + activation_penalty(hidden, settings)
         return Interaction(loss, said, guess)
@@ -171,7 +171,7 @@ class ColorGame(Game[ColorSettings]):
         return worth.sum() / -games, word, ops.argmax(log_belief)
 
     def _answer_each_word(self, listener: Side, heard: Tensor) -> _Answer:
-        """The same, from the listener's belief about every word, weighted by its share."""
+        """The same, from the listener's belief about every word, weighted by its probability."""
         deal, objective, (_, words, games) = listener.deal, self.settings.objective, heard.shape
         logits = self._listen(listener.weights, self._each_word)  # [pairs, chips, words]
         belief = ops.softmax(logits, logarithm=objective != "reward")

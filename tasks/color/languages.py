@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from emcomm.experiment.arrays import Floats, Ints
 from emcomm.experiment.errors import EmcommError
-from emcomm.populations.keys import Floats, Ints
 from emcomm.populations.lexicons import Words
 from emcomm.tasks.color.chips import CELLS
 from emcomm.tasks.color.priors import capacity_achieving_prior

@@ -3,7 +3,7 @@ probabilities `[chips, words]`. Information is in bits."""
 
 import numpy as np
 
-from emcomm.populations.keys import Floats
+from emcomm.experiment.arrays import Floats
 from emcomm.populations.lexicons import Words
 
 

@@ -7,7 +7,7 @@ library takes over a second, and its next release must not change anyone's exper
 import colour
 import numpy as np
 
-from emcomm.populations.keys import Floats
+from emcomm.experiment.arrays import Floats
 from emcomm.tasks.color.chips import CELLS, GRID, TABLE
 
 _VALUES = (9.5, 9, 8, 7, 6, 5, 4, 3, 2, 1.5)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from emcomm.experiment.arrays import Floats
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.user_files import Row, read_rows
-from emcomm.populations.keys import Floats
 from emcomm.tasks.color.chips import CELLS, GRID
 
 UNIFORM = np.full(len(CELLS), 1 / len(CELLS))

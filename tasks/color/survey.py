@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from emcomm.experiment.arrays import Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.user_files import Row
-from emcomm.populations.keys import Ints
 from emcomm.tasks.color.chips import CELLS
 from emcomm.tasks.color.languages import MOST_LANGUAGES, MOST_TERMS, NOT_TERMS, Language, tally
 from emcomm.tasks.color.priors import chip_of

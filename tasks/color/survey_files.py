@@ -14,9 +14,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from emcomm.experiment.arrays import Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.user_files import Row, decode, read_bytes, read_stream
-from emcomm.populations.keys import Ints
 
 MAX_BYTES = 32 << 20
 """Of a file, unpacked. The survey's largest has 11 MB."""

@@ -7,7 +7,7 @@ from rich.color import Color
 from rich.style import Style
 from rich.text import Text
 
-from emcomm.populations.keys import Floats
+from emcomm.experiment.arrays import Floats
 from emcomm.populations.lexicons import Words
 from emcomm.tasks.color.chips import COLUMNS, GRID, ROWS
 

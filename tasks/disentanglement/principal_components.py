@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays
 from emcomm.tasks.disentanglement import measures
 
 

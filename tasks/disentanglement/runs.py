@@ -11,7 +11,7 @@ import pyarrow as pa
 import torch
 
 from emcomm.experiment import checkpoints, progress
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.runs import CONFIG, Run

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.populations import keys, ops
 from emcomm.populations.penalties import Penalty

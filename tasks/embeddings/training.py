@@ -13,11 +13,7 @@ from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.machine import local_cores, require_memory
 from emcomm.experiment.progress import Report, progress_bar
 from emcomm.experiment.runs import fresh_location, require_free
-from emcomm.experiment.settings import (
-    Assignments,
-    ConfigFile,
-    given_layers,
-)
+from emcomm.experiment.settings import Assignments, ConfigFile, given_layers
 from emcomm.tasks.embeddings.corpus import Corpus, encode, read_passages
 from emcomm.tasks.embeddings.settings import Embedding, resolve
 from emcomm.tasks.text.documents import Paths, find_files

@@ -19,7 +19,7 @@ from emcomm.tasks.guess_who.settings import GuessWhoSettings
 
 
 class _Oracle:
-    """One side's network, for the portraits `[pairs, shown, games]` of a table's games."""
+    """One side's network, for the portraits `[pairs, shown, games]` of a batch's games."""
 
     def __init__(self, weights: Weights, features: Tensor, shown: Tensor) -> None:
         self._weights, self._shape = weights, shown.shape

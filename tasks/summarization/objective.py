@@ -4,11 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import numpy.typing as npt
 
+from emcomm.experiment.arrays import Floats
 from emcomm.tasks.summarization.collection import Indices, Matrix
 
-Floats = npt.NDArray[np.float64]
 _FIRST_BATCH, _LARGEST_BATCH = 32, 512
 
 

@@ -6,10 +6,11 @@ from itertools import groupby
 
 import numpy as np
 
+from emcomm.experiment.arrays import Floats
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.summarization.collection import Collection, Indices, Matrix
 from emcomm.tasks.summarization.measures import similarity, unit_terms
-from emcomm.tasks.summarization.objective import Floats, Objective, lazy_greedy
+from emcomm.tasks.summarization.objective import Objective, lazy_greedy
 from emcomm.tasks.summarization.settings import DEFAULT_SENTENCES, Summarization
 
 MAX_WEIGHTS = 1 << 26

@@ -6,11 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.settings import (
-    Assignments,
-    ConfigFile,
-    given_layers,
-)
+from emcomm.experiment.settings import Assignments, ConfigFile, given_layers
 from emcomm.experiment.user_files import decode, read_stream
 from emcomm.tasks.summarization.collection import Collection, Extract
 from emcomm.tasks.summarization.selection import select

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from emcomm.experiment.archives import read_data_set
 from emcomm.experiment.errors import EmcommError
-from emcomm.tasks.text.archives import read_data_set
 
 _FILES = {
     ("opinosis", "documents"): r"(?:.*/)?topics/([^./][^/]*)\.txt(?:\.data)?",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.wsd import linear

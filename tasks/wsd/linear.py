@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.wsd import ridge
 from emcomm.tasks.wsd.inventory import Flags, Integers, Inventory, rows_by_lemma

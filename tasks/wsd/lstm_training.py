@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.machine import require_memory
 from emcomm.tasks.text.encoders import fastest_dtype

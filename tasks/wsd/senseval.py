@@ -3,8 +3,8 @@
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from emcomm.experiment.archives import ARCHIVES, read_data_set
 from emcomm.experiment.user_files import read_text
-from emcomm.tasks.text.archives import ARCHIVES, read_data_set
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.text.keys import KeyLine, parse_key
 from emcomm.tasks.text.senseval_xml import parse_xml

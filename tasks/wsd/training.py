@@ -7,15 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from emcomm.experiment.checkpoints import Arrays
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError, Interrupted
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.runs import CONFIG, Run, fresh_location, require_free
-from emcomm.experiment.settings import (
-    Assignments,
-    flatten,
-    given_layers,
-)
+from emcomm.experiment.settings import Assignments, flatten, given_layers
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.wsd import linear
 from emcomm.tasks.wsd.inventory import Inventory

@@ -11,8 +11,8 @@ import numpy as np
 import numpy.typing as npt
 from scipy import sparse, special
 
+from emcomm.experiment.archives import ARCHIVES
 from emcomm.experiment.errors import EmcommError
-from emcomm.tasks.text.archives import ARCHIVES
 from emcomm.tasks.text.documents import Paths, find_files
 from emcomm.tasks.text.senses import SUFFIXES, Instance
 from emcomm.tasks.text.tokens import tokenise

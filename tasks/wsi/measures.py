@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
+from emcomm.experiment.arrays import Floats
 from emcomm.experiment.errors import EmcommError
 
-Floats = npt.NDArray[np.float64]
 Integers = npt.NDArray[np.int64]
 Grades = Mapping[str, float]
 """An instance's weight in each of its clusters. The largest is 1."""

@@ -6,8 +6,8 @@ from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from emcomm.experiment.archives import ARCHIVES, read_data_set
 from emcomm.experiment.errors import EmcommError
-from emcomm.tasks.text.archives import ARCHIVES, read_data_set
 from emcomm.tasks.text.keys import KeyLine, parse_key
 from emcomm.tasks.text.senses import SUFFIXES, Instance, read_instances
 from emcomm.tasks.text.senseval_xml import parse_xml

@@ -1,0 +1,1 @@
+"""The analysis that every game has."""

@@ -1,0 +1,139 @@
+"""The run folders under analysis. Only their JSON, Parquet and NumPy files are read."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+from pydantic import ConfigDict, Field
+
+from emcomm.experiment.arrays import Ints
+from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.runs import CONFIG, Run
+from emcomm.experiment.settings import Settings, validate
+from emcomm.populations import topologies
+from emcomm.populations.lexicons import Words
+
+Columns = dict[str, Any]
+INCIDENTAL = frozenset(
+    {"workers", "threads", "device", "cuda_graphs", "address", "resource_wait", "checkpoint_every"}
+)
+"""Settings that say where a run trained, and do not change its results."""
+
+
+class _Shape(Settings):
+    """The settings that the tables' layout follows from."""
+
+    model_config = ConfigDict(extra="ignore")
+    game: str = Field(alias="game.name")
+    population: int = Field(ge=1, le=10**8)
+    seed: int = Field(ge=0, le=2**62)
+    seeds: int = Field(ge=1, le=10**6)
+    rounds: int = Field(ge=0)
+    topology: str = Field(alias="society.topology")
+    communities: int = Field(alias="society.communities", ge=1)
+
+
+def dotted(settings: dict[str, Any]) -> dict[str, Any]:
+    """Stored settings under their dotted names."""
+    flat: dict[str, Any] = {}
+    for name, value in settings.items():
+        group = value if isinstance(value, dict) else {"": value}
+        flat |= {f"{name}.{inner}".rstrip("."): item for inner, item in group.items()}
+    return flat
+
+
+class RunFolder(Run):
+    """The runs of one folder, as far as their latest snapshot."""
+
+    def __init__(self, location: Location) -> None:
+        super().__init__(location, "simulation")
+        try:
+            self.shape = validate(_Shape, dotted(self.settings))
+        except EmcommError as error:
+            raise EmcommError(f"{self.folder}/{CONFIG} is damaged: {error}") from None
+        self._parts = [f"lexicon/{name}" for name in self.folder.names("lexicon")]
+        if not self._parts:
+            raise EmcommError(f"{self.folder} has no snapshot of its lexicon yet")
+        self.name = self.condition = PurePath(self.folder.root).name
+
+    @cached_property
+    def community(self) -> Ints:
+        """Of each seat."""
+        count = self.shape.communities if self.shape.topology == "communities" else 1
+        return topologies.communities(self.shape.population, count)
+
+    @cached_property
+    def stimuli(self) -> list[str]:
+        names = self.arrow(self._parts[0], ["stimulus"], run=0, round=0, agent=0)
+        return list(names["stimulus"].to_pylist())
+
+    @cached_property
+    def last_round(self) -> int:
+        return int(self.columns(self._parts[-1], ["round"])["round"].max(initial=0))
+
+    @cached_property
+    def design(self) -> dict[str, Any]:
+        """The settings that runs must share to count as repeats of one experiment."""
+        flat = dotted(self.settings) | {"rounds": self.last_round}
+        return {k: v for k, v in flat.items() if k not in INCIDENTAL | {"seed", "seeds"}}
+
+    def columns(self, table: str, names: Sequence[str], **equal: Any) -> Columns:
+        rows = self.arrow(table, list(names), **equal)
+        return {name: rows[name].to_numpy() for name in names}
+
+    def final(self, table: str, names: Sequence[str]) -> Any | None:
+        """The latest snapshot's rows of a table that only finished runs have."""
+        if not self.folder.has(table):
+            return None
+        rows = self.arrow(table, list(names), round=self.last_round)
+        return rows if len(rows) else None
+
+    def snapshots(self) -> Iterator[tuple[int, Words]]:
+        """Each round's words `[runs, seats, stimuli]`, read a file at a time."""
+        shape = (self.shape.seeds, self.shape.population, len(self.stimuli))
+        for part in self._parts:
+            rounds, words = self.columns(part, ["round", "word"]).values()
+            starts = np.flatnonzero(rounds[1:] != rounds[:-1]) + 1
+            for start, snapshot in zip([0, *starts], np.split(words, starts), strict=True):
+                if not 0 < len(snapshot) == np.prod(shape) or not snapshot.min() >= 0:
+                    raise EmcommError(f"{self.folder}/{part} does not fit the run's {CONFIG}")
+                narrow = snapshot.astype(np.min_scalar_type(int(snapshot.max())))
+                yield int(rounds[start]), narrow.reshape(shape)
+
+    def keys(self, runs: Ints | int) -> Columns:
+        """The columns that say which run each row of a table is about."""
+        return {"condition": self.condition, "folder": self.name, "run": runs}
+
+
+def _locations(location: Location) -> list[str]:
+    """A run folder, or the run folders directly inside another."""
+    folder = Folder(location)
+    if folder.has(CONFIG):
+        return [folder.location]
+    if not folder.has(""):
+        raise EmcommError(f"{folder}: No such file or directory")
+    inside = [name for name in folder.names() if folder.has(f"{name}/{CONFIG}")]
+    return [f"{folder.location}/{name}" for name in inside] or [folder.location]
+
+
+def open_folders(locations: Sequence[Location]) -> list[RunFolder]:
+    """Each folder once. Those that differ only in their seeds share a `condition`."""
+    opened = (RunFolder(inner) for location in locations for inner in _locations(location))
+    by_path = {os.path.normpath(run.folder.root): run for run in opened}
+    if not by_path:
+        raise EmcommError("no run folder was given")
+    parent = os.path.commonpath([PurePath("/", path).parent for path in by_path])
+    repeats = defaultdict(list)
+    for path, run in by_path.items():
+        run.name = PurePath("/", path).relative_to(parent).as_posix()
+        repeats[json.dumps(run.design, sort_keys=True)].append(run)
+    for first, *others in repeats.values():
+        for run in (first, *others):
+            run.condition = first.name + (f" and {len(others)} more" if others else "")
+    return list(by_path.values())

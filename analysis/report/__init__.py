@@ -1,0 +1,1 @@
+"""Writes a report's page, figures and tables."""

@@ -1,0 +1,104 @@
+"""The lexicographer's view: a word's senses in a corpus, as a report."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from emcomm.analysis.pipeline import Analysis, output_folder, publish
+from emcomm.analysis.report.page import REPORT, Block, Plot, Section, Table
+from emcomm.analysis.senses.figure import draw_instances, project
+from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.runs import Run, fresh_location, require_free
+from emcomm.tasks.text.documents import Paths
+from emcomm.tasks.text.instances import Instance
+from emcomm.tasks.wsi.inventory import Inventory, take_inventory
+from emcomm.tasks.wsi.settings import from_keywords
+
+_CLAIMED = ("tables", "figures", REPORT)
+_MOST_EXAMPLES = 50
+_WORDS_IN_LEGEND = 3
+
+
+@dataclass(frozen=True)
+class WordSenses(Analysis):
+    inventory: Inventory
+
+
+def marked(instance: Instance) -> str:
+    return " ".join(f"{instance.left}[{instance.target}]{instance.right}".split())
+
+
+def _tables(inventory: Inventory) -> dict[str, pd.DataFrame]:
+    found, entries = inventory.senses, inventory.entries
+    senses = pd.DataFrame(
+        {"sense": e.sense, "share": e.share, "instances": e.instances}
+        | {"context_words": ", ".join(e.words), "substitutes": ", ".join(e.substitutes) or None}
+        for e in entries
+    )
+    examples = [(e.sense, marked(each), each.id) for e in entries for each in e.examples]
+    x, y = project(found.points).T
+    instances = {
+        "instance": [each.id for each in found.instances],
+        "sense": found.weights.argmax(1) + 1,
+        "label": [next(iter(each.labels), None) for each in found.instances],
+        "sentence": list(map(marked, found.instances)),
+    }
+    return {
+        "senses": senses.dropna(axis="columns", how="all"),
+        "examples": pd.DataFrame(examples, columns=["sense", "sentence", "instance"]),
+        "instances": pd.DataFrame(instances).assign(x=x, y=y).dropna(axis="columns", how="all"),
+    }
+
+
+def _sections(inventory: Inventory, tables: dict[str, pd.DataFrame]) -> list[Section]:
+    instances, examples = tables["instances"], tables["examples"]
+    names = {
+        e.sense: f"{e.sense}: {', '.join((e.substitutes or e.words)[:_WORDS_IN_LEGEND])}"
+        for e in inventory.entries
+    }
+    views = {"Induced senses": instances.assign(label=instances.sense.map(names))}
+    views |= {"Labels in the file": instances} if "label" in instances else {}
+    counted = f"{len(instances):,} of the word's {inventory.occurrences:,} occurrences"
+    caption = "Each occurrence's context by t-SNE. Neighbours are alike; gaps have no scale."
+    overview: tuple[Block, ...] = (
+        *(f"{note}." for note in inventory.notes),
+        Table(f"Found by clustering {counted}, and checked by no person.", tables["senses"]),
+        Plot("senses", caption, partial(draw_instances, views)),
+    )
+    details = [
+        Section(
+            f"Sense {names[sense]}",
+            [Table("Nearest to the sense's centre.", rows.drop(columns="sense"))],
+        )
+        for sense, rows in examples.groupby("sense")
+    ]
+    return [Section("Senses", overview), *details]
+
+
+def word_senses(
+    word: str,
+    corpus: Paths,
+    *,
+    out: Location | None = None,
+    examples: int = 3,
+    progress: bool = True,
+    **settings: Any,
+) -> WordSenses:
+    """List a word's senses in text files and folders, and write a folder with a report.
+
+    It takes the settings of `emcomm.tasks.wsi.induce`.
+    """
+    if not 0 <= examples <= _MOST_EXAMPLES:
+        raise EmcommError(f"examples must be from 0 to {_MOST_EXAMPLES}; got {examples}")
+    chosen = from_keywords(**settings)
+    if out:
+        require_free(Folder(out), _CLAIMED)
+    inventory = take_inventory(word, corpus, chosen, examples, progress)
+    tables, folder = _tables(inventory), output_folder(out or fresh_location("wsi-senses"))
+    Run.create(folder, chosen.model_dump(mode="json"), {}, _CLAIMED, "wsi")
+    title = f"Senses of “{inventory.word}”"
+    report = publish(folder, title, tables, _sections(inventory, tables))
+    return WordSenses(folder, tables, report.figures, inventory)

@@ -1,0 +1,1 @@
+"""The ranking and the report of a sweep."""

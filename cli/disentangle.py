@@ -1,0 +1,59 @@
+"""`emcomm disentangle`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from emcomm.cli.options import Assignments, Config, Device, Out, Seeds, given
+from emcomm.cli.output import AsJson, as_records, console, print_frame, print_json
+from emcomm.experiment.errors import EmcommError
+
+
+def disentangle(
+    what: Annotated[
+        str | None,
+        Argument(
+            metavar="[linear|xor|DATA]",
+            help="linear (the default), xor, CIFAR-10, an .npz of images, or a matrix.",
+        ),
+    ] = None,
+    data: Annotated[Path | None, Option(metavar="PATH", help="The same as DATA.")] = None,
+    penalty: Annotated[str | None, Option(metavar="lsigma|l1|decov", help="On the code.")] = None,
+    weight: Annotated[float | None, Option(metavar="LAMBDA", help="Of the penalty.")] = None,
+    units: Annotated[int | None, Option(metavar="N", help="In the code.")] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="Of the optimiser, in all.")] = None,
+    seeds: Seeds = None,
+    config: Config = None,
+    assignments: Assignments = None,
+    device: Device = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Learn a code with uncorrelated units, beside one without the penalty.
+
+    Flags win over --set, which wins over --config. With the same --out, it resumes.
+    """
+    from emcomm import analysis
+    from emcomm.tasks.disentanglement.settings import DEFAULTS
+
+    if what in DEFAULTS:
+        options = given(experiment=what, data=data)
+    elif what and data:
+        raise EmcommError(f"give the data once, not as both {what!r} and --data")
+    else:
+        options = given(data=what or data)
+    options |= given(penalty=penalty, penalty_weight=weight, units=units, steps=steps)
+    options |= given(seeds=seeds, device=device)
+    result = analysis.disentangle(out=out, config=config, set=assignments or (), **options)
+    summary, pca = result.tables["summary"], result.tables.get("pca")
+    if as_json:
+        baseline = {} if pca is None else {"pca": as_records(pca)[-1]}
+        *others, chosen = as_records(summary)
+        print_json(result.files | chosen | {"compared": others} | baseline)
+        return
+    print_frame(summary.drop(columns=["seeds", "variance"]).rename(columns={"penalty_weight": "λ"}))
+    if pca is not None:
+        line = "\nPCA with {components} components: mse {mse:.3g}, ud90 {ud90}"
+        console().print(line.format(**as_records(pca)[-1]))
+    console().print(f"\nReport: {result.files['report']}", soft_wrap=True)

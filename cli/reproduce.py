@@ -1,0 +1,74 @@
+"""`emcomm reproduce`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from emcomm.cli.options import (
+    Address,
+    Device,
+    Encoder,
+    Parser,
+    Prior,
+    Vectors,
+    Workers,
+    given,
+)
+from emcomm.cli.output import (
+    AsJson,
+    as_records,
+    console,
+    print_frame,
+    print_json,
+)
+
+
+def reproduce(
+    name: Annotated[
+        str,
+        Argument(
+            metavar="NAME",
+            help="color, population, human-like, guess-who, disentanglement, summarization, "
+            "wsd or wsi.",
+        ),
+    ],
+    data: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="The World Color Survey, CIFAR-10, Opinosis or DUC, Senseval, or SemEval-2013.",
+        ),
+    ] = None,
+    prior: Prior = None,
+    vectors: Vectors = None,
+    encoder: Encoder = None,
+    parser: Parser = None,
+    out: Annotated[
+        str | None, Option(metavar="DIR", help="By default runs/reproduce-NAME.")
+    ] = None,
+    quick: Annotated[bool, Option("--quick", help="A small size, to try it out.")] = False,
+    step: Annotated[str, Option(metavar="all|train|tables", help="What to do.")] = "all",
+    workers: Workers = None,
+    address: Address = None,
+    device: Device = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a study, and write its tables and figures.
+
+    Repeat the command to go on after an interruption.
+    """
+    from emcomm import analysis
+
+    options = given(data=data, prior=prior, vectors=vectors, encoder=encoder, parser=parser)
+    options |= given(workers=workers, address=address, device=device)
+    result = analysis.reproduce(name, out=out, quick=quick, step=step, **options)
+    headline = next(iter(result.tables.values()), None)
+    if as_json:
+        found = {} if headline is None else result.files | {"results": as_records(headline)}
+        print_json({"study": name, "out": str(result.folder), **found})
+    elif headline is None:
+        console().print(f"Trained in {result.folder}/runs", soft_wrap=True)
+    else:
+        print_frame(headline.filter(regex="^(?!n$|.*_maps$)"), most_columns=7)  # without the counts
+        console().print(f"\nReport: {result.files['report']}", soft_wrap=True)

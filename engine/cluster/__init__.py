@@ -1,0 +1,1 @@
+"""Where workers run: in this process, or as Ray actors that exchange messages."""

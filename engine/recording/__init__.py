@@ -1,0 +1,1 @@
+"""What workers measure of their agents, and the tables that the driver makes of it."""

@@ -1,0 +1,62 @@
+"""Replays a batch's few hundred small kernels as one CUDA graph."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from emcomm.engine.training.shard import BatchIndex, Shard
+from emcomm.experiment.errors import EmcommError
+
+
+class _Graph:
+    """One size of batch. Both indices reach the device in a single copy."""
+
+    def __init__(self, shard: Shard, size: int, pool: Any) -> None:
+        self._padding = np.zeros((2, 5, size), np.int64)
+        self._padding[:, 0], self._padding[:, 1] = shard.spare_row, np.arange(size)
+        self._slots = torch.tensor(self._padding, device=shard.device)
+        indices = [
+            BatchIndex._make((*side[:4], *side[4].view(torch.float32).view(2, size), None))
+            for side in self._slots
+        ]
+        self._graph, rehearsal = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        rehearsal.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(rehearsal):  # lets the libraries allocate before the capture
+            shard.learn(shard.play(indices))
+        torch.cuda.current_stream().wait_stream(rehearsal)
+        try:
+            with torch.cuda.graph(self._graph, pool=pool):
+                shard.learn(shard.play(indices))
+        except RuntimeError as error:
+            cause = str(error).splitlines()[0]
+            raise EmcommError(
+                f"cannot capture this game ({cause}); set cuda_graphs=false"
+            ) from None
+
+    def replay(self, indices: Sequence[BatchIndex]) -> None:
+        packed = self._padding.copy()
+        for side, index in zip(packed, indices, strict=True):
+            columns = *side[:4], *side[4].view(np.float32).reshape(2, -1)
+            for column, tensor in zip(columns, index[:6], strict=True):
+                column[: len(tensor)] = tensor.numpy()
+        self._slots.copy_(torch.from_numpy(packed), non_blocking=True)
+        self._graph.replay()
+
+
+class GraphedBatches:
+    """A graph has fixed shapes, so batches are padded to one of a few sizes. The padding plays
+    on the stack's spare row, with a step size of zero."""
+
+    def __init__(self, shard: Shard) -> None:
+        self._shard, self._pool = shard, torch.cuda.graph_pool_handle()
+        self._graphs: dict[int, _Graph] = {}
+
+    def learn(self, indices: Sequence[BatchIndex]) -> None:
+        pairs = len(indices[0].rows)
+        step = 1 << max(0, pairs.bit_length() - 4)
+        size = -(-pairs // step) * step
+        if size not in self._graphs:
+            self._graphs[size] = _Graph(self._shard, size, self._pool)
+        self._graphs[size].replay(indices)

@@ -1,0 +1,38 @@
+"""How much memory a simulation needs."""
+
+from typing import Any
+
+from emcomm.engine.settings import Simulation
+from emcomm.experiment import machine
+from emcomm.populations.game import Game
+
+PROCESS_BYTES = 400 << 20
+_SNAPSHOT_BYTES_PER_ROW = 64
+
+
+def parameters_per_agent(game: Game[Any]) -> int:
+    return sum(p.size for network in game.networks.values() for p in network.values())
+
+
+def bytes_per_pair(game: Game[Any]) -> int:
+    """Roughly what a pair touches in a round: activations, weights and their gradients."""
+    return 4 * (game.activations * int(game.settings.batch) + 2 * parameters_per_agent(game))
+
+
+def worker_bytes(settings: Simulation, game: Game[Any]) -> int:
+    """Weights and both of Adam's moments for every agent, and one pair in play."""
+    agents = settings.population * settings.seeds
+    return 12 * agents * parameters_per_agent(game) + 4 * bytes_per_pair(game)
+
+
+def driver_bytes(settings: Simulation, game: Game[Any]) -> int:
+    rows = settings.population * len(game.stimuli) + min(settings.panel, settings.population) ** 2
+    return settings.seeds * rows * _SNAPSHOT_BYTES_PER_ROW
+
+
+def actor_bytes(settings: Simulation) -> int:
+    return PROCESS_BYTES * (1 if settings.workers is None else settings.workers)
+
+
+def require_memory(needed: int, available: float, where: str) -> None:
+    machine.require_memory(needed, "lower population, seeds or game.batch", available, where)

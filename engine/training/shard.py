@@ -1,0 +1,216 @@
+"""The training loop, for the agents that live on one worker."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from emcomm.engine.training import memory, placement
+from emcomm.engine.training.job import Assignment, Job
+from emcomm.experiment.arrays import Arrays, Ints
+from emcomm.populations import batching
+from emcomm.populations.batching import PairBatch
+from emcomm.populations.draws import Draws
+from emcomm.populations.exchange import Communicator, exchange
+from emcomm.populations.game import ROLES, Deal, Game, Interaction, Role, Side
+from emcomm.populations.society import Pairs, Society
+from emcomm.populations.stack import Stack, Weights
+
+_BATCH_BYTES = {"cpu": 12 << 20, "cuda": 1 << 30}
+
+
+class BatchIndex(NamedTuple):
+    """Where one side of a batch is in the stack, and what it needs, with an entry for each pair."""
+
+    rows: Tensor
+    order: Tensor
+    """Sorts the pairs by row, then by speaker."""
+    keys: Tensor
+    community: Tensor
+    step_sizes: Tensor
+    square_scales: Tensor
+    block: slice | None = None
+    """The rows again, if they are consecutive."""
+
+
+class Update(NamedTuple):
+    """Agents who will take a step, and the weights that they played with."""
+
+    role: Role
+    batch_index: BatchIndex
+    weights: Weights
+    state: Weights | None = None
+
+
+class Play(NamedTuple):
+    deal: Deal
+    """The listeners'."""
+    interaction: Interaction
+    updates: list[Update]
+
+
+class Shard:
+    """The agents that live on one worker, and how a batch of them plays and learns."""
+
+    def __init__(
+        self, job: Job, game: Game[Any], assignment: Assignment, communicator: Communicator | None
+    ) -> None:
+        self.settings = settings = job.simulation()
+        self.game, self.assignment, self.communicator = game, assignment, communicator
+        self.device = device = game.device
+        seeds = settings.seed + np.array(assignment.runs)
+        self.society = Society(settings.society, settings.population, seeds, job.inputs)
+        self.owner = placement.owners(self.society, assignment.size)
+        self.seats = np.flatnonzero(self.owner == assignment.rank)
+        self.first_seat = assignment.runs.start * settings.population
+        self.row = np.cumsum(self.owner == assignment.rank) - 1
+        self.spare_row = len(self.seats)  # pads batches to a fixed size on a GPU
+        self.stacks = {
+            role: Stack(
+                role, self.game.networks[role], self.spare_row + 1, settings.optimizer, self.device
+            )
+            for role in ROLES
+        }
+        self.capacity = max(1, _BATCH_BYTES[self.device.type] // memory.bytes_per_pair(self.game))
+        self.clock, self.loss = torch.zeros((), device=device), torch.zeros((), device=device)
+        self.renew(self.seats)
+
+    def renew(self, seats: Ints) -> None:
+        """Give newborn networks to those of the seats that live here."""
+        seats = seats[self.owner[seats] == self.assignment.rank]
+        for stack in self.stacks.values():
+            stack.renew(self.row[seats], self.society.lives.keys(seats))
+
+    def batches(self, pairs: Pairs) -> Iterator[PairBatch]:
+        if self.communicator is None:
+            return batching.whole_batches(pairs, self.capacity)
+        return batching.split_batches(
+            pairs, self.capacity, self.owner, self.communicator.size, self.communicator.rank
+        )
+
+    def blocks(self) -> Iterator[slice]:
+        """The rows of the stack, a batch's worth at a time."""
+        for start in range(0, len(self.seats), self.capacity):
+            yield slice(start, min(start + self.capacity, len(self.seats)))
+
+    def index(self, role: Role, pairs: Pairs, learns: bool) -> BatchIndex:
+        """Prepare one side of a batch, on the host. If it learns, its step is counted."""
+        seats = getattr(pairs, role)
+        rows = self.row[seats]
+        factors = np.zeros((2, len(rows)), np.float32)
+        if learns:
+            factors[:] = self.stacks[role].count_step(rows, self.society.learning_rates[seats])
+        order, community = np.lexsort((pairs.speaker, rows)), self.society.community[pairs.speaker]
+        arrays = rows, order, pairs.keys.view(np.int64), community, factors[0], factors[1]
+        is_block = len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) == 1).all()
+        block = slice(rows[0], rows[-1] + 1) if is_block else None
+        return BatchIndex._make((*map(torch.from_numpy, arrays), block))
+
+    def indices(self, batch: PairBatch, learners: Sequence[Role] = ROLES) -> list[BatchIndex]:
+        return [
+            self.index(role, pairs, role in learners)
+            for role, pairs in zip(ROLES, batch[:2], strict=True)
+        ]
+
+    def draws(self, index: BatchIndex) -> Draws:
+        return Draws(index.keys.to(self.device), index.community.to(self.device), self.clock)
+
+    def weights(self, role: Role, index: BatchIndex, trained: bool = False) -> dict[str, Tensor]:
+        return self.stacks[role].take(index.block or index.rows.to(self.device), trained)
+
+    def _senders(self, batch: PairBatch | None) -> Sequence[Callable[[Tensor], Tensor]]:
+        if (
+            self.communicator is None
+            or batch is None
+            or batch.sent is None
+            or batch.received is None
+        ):
+            return [lambda tensor: tensor] * 2
+        routes = (batch.sent, batch.received), (batch.received, batch.sent)
+        return [functools.partial(exchange, self.communicator, *route) for route in routes]
+
+    def sides(
+        self,
+        indices: Sequence[BatchIndex],
+        batch: PairBatch | None,
+        deals: Callable[[Draws], Iterable[Deal]],
+        learners: Sequence[Role] = (),
+        watched: bool = True,
+    ) -> Iterator[list[Side]]:
+        """The speakers and the listeners, for each deal. With no learners it is an exam."""
+        is_split, senders = batch is not None and batch.sent is not None, self._senders(batch)
+        draws = [self.draws(index) for index in indices[: 1 + is_split]]
+        weights = [
+            self.weights(r, index, r in learners) for r, index in zip(ROLES, indices, strict=True)
+        ]
+        for deal in zip(*map(deals, draws), strict=True):
+            yield [
+                Side(weights[i], deal[i], draws[i], senders[i], bool(learners), watched)
+                for i in (0, -1)
+            ]
+
+    def play(
+        self,
+        indices: Sequence[BatchIndex],
+        batch: PairBatch | None = None,
+        learners: Sequence[Role] = ROLES,
+        watched: bool = False,
+    ) -> Play:
+        """Deal and play a batch's training games."""
+        game = self.game
+        (sides,) = self.sides(
+            indices, batch, lambda draws: [game.deal(draws, game.settings.batch)], learners, watched
+        )
+        interaction = game.play(*sides)
+        updates = [
+            Update(role, index, side.weights, (interaction.state or {}).get(role))
+            for role, index, side in zip(ROLES, indices, sides, strict=True)
+            if role in learners
+        ]
+        return Play(sides[1].deal, interaction, updates)
+
+    def gradients(self, loss: Tensor | None, updates: Sequence[Update]) -> dict[str, Tensor]:
+        if loss is None:
+            raise ValueError("a game must return a loss while training")
+        self.loss += loss.detach()
+        leaves = {
+            f"{update.role}/{name}": update.weights[name]
+            for update in updates
+            for name in self.stacks[update.role].means
+        }
+        gradients = torch.autograd.grad(loss, list(leaves.values()), materialize_grads=True)
+        return dict(zip(leaves, gradients, strict=True))
+
+    def descend(self, gradients: Mapping[str, Tensor], updates: Sequence[Update]) -> None:
+        """One optimiser step for every agent in the updates."""
+        for role, index, _, state in updates:
+            stack, step = (
+                self.stacks[role],
+                (index.rows, index.order, index.step_sizes, index.square_scales),
+            )
+            rows, order, *factors = (tensor.to(self.device) for tensor in step)
+            stack.update(
+                [gradients[f"{role}/{name}"] for name in stack.means], rows, order, *factors
+            )
+            if state:
+                stack.keep(state, rows, order)
+
+    def learn(self, play: Play) -> Play:
+        self.descend(self.gradients(play.interaction.loss, play.updates), play.updates)
+        return play
+
+    def export(self, rows: slice) -> Arrays:
+        state = {"seats": self.seats[rows] + self.first_seat}
+        for stack in self.stacks.values():
+            state |= stack.export(slice(rows.start, rows.start + len(state["seats"])))
+        return state
+
+    def restore(self, state: Arrays) -> None:
+        """Take this worker's agents from a piece of any worker's export."""
+        seats = state["seats"] - self.first_seat
+        own = np.isin(seats, self.seats)
+        for stack in self.stacks.values():
+            stack.restore(self.row[seats[own]], {key: array[own] for key, array in state.items()})

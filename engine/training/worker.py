@@ -1,0 +1,129 @@
+"""What the driver can ask of a shard, wherever it lives."""
+
+import pkgutil
+import time
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from emcomm.engine.recording import observation
+from emcomm.engine.recording.observation import Observation
+from emcomm.engine.training import iterated_learning, schedule
+from emcomm.engine.training.cuda_graphs import GraphedBatches
+from emcomm.engine.training.job import Assignment, Job
+from emcomm.engine.training.shard import Play, Shard
+from emcomm.experiment.arrays import Arrays, Ints
+from emcomm.experiment.devices import compute_mode
+from emcomm.populations.batching import PairBatch
+from emcomm.populations.exchange import Communicator
+from emcomm.populations.game import Game
+
+_TRAINERS = {
+    "engine": f"{__name__}:Worker",
+    "rllib": "emcomm.engine.rllib.learner:LearnerWorker",
+    "ppo": "emcomm.engine.rllib.ppo:PpoWorker",
+}
+
+
+class Report(NamedTuple):
+    """Of the rounds since the last report."""
+
+    games: Ints
+    """For each of the worker's runs, over all its workers."""
+    seconds: float
+    is_finite: bool
+    observation: Observation
+
+
+class Worker:
+    """The engine's own trainer. RLlib's change how a batch, or a round, is learnt from."""
+
+    def __init__(
+        self,
+        job: Job,
+        assignment: Assignment,
+        device: str,
+        round: int,
+        communicator: Communicator | None = None,
+    ) -> None:
+        with compute_mode(job.settings["threads"]):
+            self.shard = shard = Shard(job, self.build_game(job, device), assignment, communicator)
+        self.round = round
+        shard.society.skip_to(round)
+        is_graphed = device == "cuda" and communicator is None and shard.settings.cuda_graphs
+        self._graphs = GraphedBatches(shard) if is_graphed else None
+
+    def build_game(self, job: Job, device: str) -> Game[Any]:
+        return job.build_game(device)
+
+    def replace(self, seats: Ints) -> None:
+        shard, society = self.shard, self.shard.society
+        is_generation = society.settings.lifetimes == "generations"
+        speech = iterated_learning.elders_speech(shard) if is_generation else None
+        society.replace(seats)
+        shard.renew(seats)
+        if speech is not None:
+            iterated_learning.teach(shard, speech, self.round)
+
+    def learn_batch(self, batch: PairBatch, watched: bool) -> Play | None:
+        """Returns the play if it is watched."""
+        shard, indices = self.shard, self.shard.indices(batch)
+        if self._graphs and not watched:
+            self._graphs.learn(indices)
+            return None
+        return shard.learn(shard.play(indices, batch, watched=watched))
+
+    def learn_round(self, seen: list[Observation] | None) -> Ints:
+        """Returns the number of games in each run. A watched round adds to `seen`."""
+        shard = self.shard
+        pairs = shard.society.pairs(self.round)
+        for batch in shard.batches(pairs):
+            play = self.learn_batch(batch, watched=seen is not None)
+            if play and seen is not None:
+                seen.append(observation.watch(shard, batch.listening, play, self.round))
+            del play  # so that the next batch reuses its memory
+        run = pairs.speaker // shard.society.size
+        return np.bincount(run, minlength=len(shard.assignment.runs)) * shard.settings.game.batch
+
+    def play_round(self, seen: list[Observation] | None = None) -> Ints:
+        society = self.shard.society
+        self.round += 1
+        self.shard.clock.fill_(self.round)
+        if society.settings.lifespan and len(seats := society.lives.dying(self.round)):
+            self.replace(seats)
+        return self.learn_round(seen)
+
+    def advance(self, to_round: int) -> Report:
+        """Train up to a round, and observe it if it is a logged one."""
+        shard, settings = self.shard, self.shard.settings
+        is_logged = schedule.is_logged(settings, to_round)
+        seen: list[Observation] = []
+        with compute_mode(settings.threads):
+            started, games = time.perf_counter(), np.zeros(len(shard.assignment.runs), np.int64)
+            shard.loss.zero_()
+            while self.round < to_round:
+                games += self.play_round(seen if is_logged and self.round + 1 == to_round else None)
+            is_finite = bool(shard.loss.isfinite())  # also waits for a GPU
+            seconds = time.perf_counter() - started if games.any() else 0.0
+            if is_logged:
+                seen += observation.observe(
+                    shard, to_round, schedule.is_snapshot(settings, to_round)
+                )
+        return Report(games, seconds, is_finite, observation.join(seen))
+
+    def export(self, start: int, count: int) -> Arrays:
+        return self.shard.export(slice(start, start + count))
+
+    def restore(self, state: Arrays) -> None:
+        self.shard.restore(state)
+
+
+def start_worker(
+    job: Job,
+    assignment: Assignment,
+    device: str,
+    round: int,
+    communicator: Communicator | None = None,
+) -> Worker:
+    kind: type[Worker] = pkgutil.resolve_name(_TRAINERS[job.settings["trainer"]])
+    return kind(job, assignment, device, round, communicator)

@@ -1,0 +1,99 @@
+"""All that a sweep knows of a task: typed settings, and a function that reports metrics."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+
+import numpy.typing as npt
+
+from emcomm.experiment.arrays import Arrays
+from emcomm.experiment.classes import find_class
+from emcomm.experiment.settings import Settings, Tree, flatten, merge, validate
+
+BUILT_IN = {
+    "simulate": "emcomm.engine.simulation_task:SimulationTask",
+    "disentangle": "emcomm.tasks.disentanglement.sweep:DisentanglementTask",
+    "embed": "emcomm.tasks.embeddings.sweep:EmbeddingTask",
+    "summarize": "emcomm.tasks.summarization.sweep:SummarizationTask",
+    "wsd": "emcomm.tasks.wsd.sweep:WsdTask",
+    "wsi": "emcomm.tasks.wsi.sweep:WsiTask",
+}
+PRESETS = {
+    "color-noise": "simulate",
+    "lsigma": "disentangle",
+    "skipgram": "embed",
+    "summarization": "summarize",
+    "wsd": "wsd",
+    "wsi": "wsi",
+}
+"""Named sweeps, and the task whose `presets` holds each."""
+Goal = Literal["max", "min"]
+Goals = Mapping[str, Goal | None]
+Step = tuple[int, Mapping[str, npt.ArrayLike]]
+"""How far training has come, and each metric's value for each seed."""
+OwnSettings = TypeVar("OwnSettings", bound=Settings)
+
+
+class Share(NamedTuple):
+    """What the sweep gives a trial."""
+
+    seeds: range
+    device: str
+    threads: int
+
+    @property
+    def as_settings(self) -> Tree:
+        place = {"device": self.device, "threads": self.threads}
+        return {"seed": self.seeds.start, "seeds": len(self.seeds), **place}
+
+
+class Task(ABC, Generic[OwnSettings]):
+    """One point's settings. It is made on the driver, and sent to where it trains."""
+
+    settings_type: type[OwnSettings]
+    metrics: ClassVar[Goals] = {}
+    """What `train` reports, and which way is better, if either is. The first is the default.
+    One whose name starts with `test_` or `training_` is recorded, but cannot rank trials."""
+    reserved: ClassVar[frozenset[str]] = frozenset({"seed", "seeds", "device", "threads"})
+    """Settings that the sweep decides."""
+    input_settings: ClassVar[tuple[str, ...] | None] = None
+    """The settings that `read_inputs` depends on, if not all. Trials share what it has read."""
+    tuned_on: ClassVar[frozenset[str]] = frozenset()
+    """Settings that only the sweep has, and that `best.yaml` leaves out."""
+    presets: ClassVar[Mapping[str, Tree]] = {}
+    """Named sweeps, each as a sweep file would give it, less its `task`."""
+
+    def __init__(self, *layers: Tree) -> None:
+        self.settings: OwnSettings = validate(self.settings_type, merge(*layers))
+
+    def own_settings(self) -> Tree:
+        """Under their dotted names."""
+        return {name: v for name, v in flatten(self.settings).items() if name not in self.reserved}
+
+    def read_inputs(self) -> Arrays:
+        """Read the user's files, on the driver: other nodes may not have them."""
+        return {}
+
+    def goals(self, inputs: Arrays) -> Goals:
+        """`metrics`, for a task where they depend on the settings."""
+        return self.metrics
+
+    def length(self) -> int | None:
+        """The last step that `train` will report. ASHA needs it."""
+        return None
+
+    def needed_bytes(self, inputs: Arrays, seeds: int) -> int:
+        return 0
+
+    def classes(self) -> list[type]:
+        """Their modules are sent to the workers, unless they are emcomm's own."""
+        return [type(self)]
+
+    @abstractmethod
+    def train(self, inputs: Arrays, share: Share) -> Iterator[Step]:
+        """Train every seed, in this process, and yield validation metrics now and then."""
+
+
+def find_task(name: str) -> type[Task[Any]]:
+    task: type[Task[Any]] = find_class("task", name, BUILT_IN, Task)
+    return task

@@ -1,0 +1,199 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from emcomm import engine
+from emcomm.analysis import analyze, measure
+from emcomm.experiment.runs import Run
+from tests.support.command_line import printed, refusal, result
+
+HOSTILE = "=<img src=x onerror=alert(1)> $\\bad{$ 色"
+BROWSER_FLAGS = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
+    *("--disable-component-update", "--disable-sync"),
+]
+
+
+@pytest.fixture(scope="module")
+def isolated(tmp_path_factory):
+    """Two runs, each of two communities that never meet."""
+    out, society = tmp_path_factory.mktemp("runs") / HOSTILE, {"communities": 2, "mixing": 0}
+    size = {"population": 10, "seeds": 2, "rounds": 400, "workers": 0, "device": "cpu"}
+    engine.simulate(out=out, society=society, progress=False, **size)
+    return out
+
+
+@pytest.fixture(scope="module")
+def analysis(isolated):
+    return analyze(isolated)
+
+
+@pytest.fixture
+def copy(isolated, tmp_path):
+    return shutil.copytree(isolated, tmp_path / "copy", ignore=shutil.ignore_patterns("analysis"))
+
+
+def edit_settings(folder, edit):
+    config = json.loads((folder / "config.json").read_text())
+    edit(config["settings"])
+    (folder / "config.json").write_text(json.dumps(config))
+
+
+def test_isolated_communities_are_dialects_that_strangers_do_not_understand(analysis):
+    runs, seats = analysis.tables["runs"], analysis.tables["seats"]
+    assert list(runs.dialects) == [2, 2]
+    assert (seats.groupby(["run", "community"]).dialect.nunique() == 1).all()
+    assert runs.agreement_between.max() < 0.3 < 0.7 < runs.agreement_within.min()
+    assert runs.success_strangers.max() < 0.35 < 0.5 < runs.success_acquaintances.min()
+
+
+def test_measures_equal_a_plain_count_over_the_runs_own_tables(isolated, analysis):
+    run, ours = Run(isolated), analysis.tables["runs"].iloc[1]
+    lexicon = run.table("lexicon", run=1, round=400)
+    words = lexicon.pivot_table("word", "agent", "stimulus").to_numpy()
+    assert ours.agreement_between == pytest.approx((words[:5, None] == words[5:]).mean())
+    strangers = run.table("matches", run=1).query("speaker // 5 != listener // 5")
+    assert ours.success_strangers == pytest.approx(strangers.reward.mean())
+    modes = lexicon[lexicon.agent >= 5].groupby("stimulus").word.agg(lambda w: w.mode()[0])
+    found = analysis.tables["mode_maps"].query("run == 1 and community == 1")
+    assert dict(zip(found.stimulus, found.word, strict=True)) == modes.to_dict()
+    usage = analysis.tables["term_usage"].query("run == 1 and community == 1")
+    assert dict(zip(usage.word, usage.stimuli, strict=True)) == modes.value_counts().to_dict()
+
+
+def test_languages_settle_between_random_and_optimal(analysis):
+    change, languages = analysis.tables["change"], analysis.tables["languages"]
+    assert change.like_final.iloc[0] < 0.5
+    assert change.like_final.iloc[-1] == 1
+    kl = analysis.tables["efficiency"].pivot_table("kl_loss", "terms", "kind").dropna()
+    assert ((kl.optimum - 0.05 < kl.agent) & (kl.agent < kl.random - 1)).all()
+    assert languages[["epsilon", "member_epsilon"]].stack().between(0, 0.5).all()
+
+
+def test_files_are_written_beside_the_runs_own(isolated, analysis):
+    out = isolated / "analysis"
+    assert {"network", "success", "learning", "bottleneck"} <= set(analysis.figures)
+    for name in analysis.figures:
+        assert (out / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert (out / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(out / "tables/runs.parquet"), analysis.tables["runs"]
+    )
+    assert pd.read_csv(out / "tables/runs.csv").folder[0] == f"'{HOSTILE}"
+    assert "inside a run's table" in refusal("analyze", isolated, "--out", isolated / "metrics/x")
+    assert "seed" in Run(isolated).table("runs")
+
+
+def test_the_report_in_a_browser(isolated, analysis):
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on PATH")
+    playwright = pytest.importorskip("playwright.sync_api")
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    address, faults, requests = (isolated / "analysis/report.html").as_uri(), [], []
+    with playwright.sync_playwright() as driver:
+        page = driver.chromium.launch(
+            executable_path=chromium, args=BROWSER_FLAGS, chromium_sandbox=not is_root
+        ).new_page()
+        for event in ("pageerror", "console", "dialog"):
+            page.on(event, lambda fault: faults.append(fault))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(address)
+
+        def fills():
+            return page.eval_on_selector_all("#map rect", "r => r.map(c => c.getAttribute('fill'))")
+
+        assert HOSTILE in page.inner_text("h1")
+        widths = page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth)")
+        assert len(widths) == len(analysis.figures)
+        assert all(widths)
+        page.select_option("#map-language", label=f"{HOSTILE}, run 1, community 1")
+        final, terms = fills(), analysis.tables["languages"].terms.iloc[-1]
+        assert (len(final), len(set(final))) == (330, terms)
+        assert page.inner_text("#map-status") == f"round 400, {terms} terms"
+        page.press("#map-round", "Home")
+        assert page.inner_text("#map-status").startswith("round 0,")
+        assert fills() != final
+        page.check("#map-chips")
+        assert len(set(fills())) > 300
+    assert not faults
+    assert len([url for url in requests if not url.startswith("data:")]) == 1
+
+
+def test_comparison_with_people(isolated, shared_data, tmp_path):
+    summary = result("analyze", isolated, "--wcs", shared_data / "wcs", "--out", tmp_path)
+    assert summary["runs"] == 2
+    assert 0.3 < summary["summary"][0]["nearest_rand"] < 0.8
+    index = pd.read_parquet(tmp_path / "tables/rand_index.parquet").query("human_maps > 0")
+    assert (index.human_random.abs() < 0.01).all()
+    assert index.human_kmeans.mean() == pytest.approx(0.34, abs=0.02)
+    assert "Likeness to human languages" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_an_unfinished_run_is_analyzed_from_its_latest_snapshot(copy):
+    for table in ("matches", "encoders", "agents"):
+        shutil.rmtree(copy / table)
+    edit_settings(copy, lambda settings: settings.update(rounds=900))
+    assert "Report:" in printed("analyze", copy)
+    runs = pd.read_parquet(copy / "analysis/tables/runs.parquet")
+    assert runs.success_strangers.isna().all()
+    assert (runs.complexity > 1).all()
+    assert "round 400 of 900" in (copy / "analysis/report.html").read_text("utf-8")
+
+
+def test_folders_that_differ_in_seed_are_pooled(simulate, tmp_path):
+    simulate(seed=1), simulate(seed=2, seeds=2), simulate("game.words=1", population=1, rounds=0)
+    tables = measure(tmp_path, tmp_path / "run0")
+    summary = tables["summary"].set_index("condition")
+    assert summary.n.to_dict() == {"run0 and 1 more": 3, "run2": 1}
+    assert list(tables["runs"].seed) == [1, 2, 3, 0]
+    assert summary.complexity["run2"] == pytest.approx(0, abs=1e-9)
+
+
+def test_a_network_with_turnover_that_was_extended(simulate, tmp_path):
+    run = simulate("society.topology=ring", "society.lifespan=15", population=8)
+    engine.resume(run.folder.location, rounds=30, progress=False)
+    (row,) = analyze(run.folder.location).tables["runs"].itertuples()
+    matches = run.table("matches", round=30)
+    apart = (matches.speaker - matches.listener) % 8
+    assert matches.speaker.max() >= 8
+    assert row.success_acquaintances == pytest.approx(matches.reward[apart.isin([1, 7])].mean())
+    assert row.success_strangers == pytest.approx(matches.reward[apart.between(2, 6)].mean())
+
+
+def test_neither_torch_nor_ray_nor_the_folders_game_is_imported(isolated, copy):
+    edit_settings(copy, lambda settings: settings["game"].update(name="planted:Game"))
+    (copy / "planted.py").write_text("raise SystemExit('imported')")
+    script = (
+        "import sys; from emcomm.analysis import analyze\n"
+        "runs = analyze(*sys.argv[1:], out='both').tables['runs']\n"
+        "print(runs.kl_loss.isna().sum(), {'torch', 'ray', 'numba', 'colour'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", script, copy, isolated]
+    done = subprocess.run(command, cwd=copy, capture_output=True, text=True)
+    assert done.stdout.strip() == "2 set()", done.stderr
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda run: shutil.rmtree(run), "No such file"),
+        (lambda run: (run / "config.json").unlink(), "holds no run"),
+        (lambda run: shutil.rmtree(run / "lexicon"), "no snapshot"),
+        (lambda run: shutil.rmtree(run / "metrics"), "no table 'metrics'"),
+        (lambda run: min((run / "lexicon").iterdir()).write_text("x"), "cannot read the table"),
+        (lambda run: edit_settings(run, lambda s: s.update(population=10**12)), "config.json"),
+        (lambda run: edit_settings(run, lambda s: s.update(population=11)), "does not fit"),
+        (lambda run: edit_settings(run, lambda s: s.update(seeds="x")), "config.json is damaged"),
+        (lambda run: np.savez(run / "config.inputs.npz", lab=[object()]), "missing or damaged"),
+        (lambda run: np.savez(run / "config.inputs.npz", lab=[1.0]), "lack the chips' lab"),
+    ],
+)
+def test_a_damaged_folder_gets_one_line(copy, damage, message):
+    damage(copy)
+    assert message in refusal("analyze", copy)

@@ -1,0 +1,191 @@
+"""Networks, participation and turnover."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from emcomm.experiment.errors import EmcommError
+from emcomm.populations import batching, lexicons
+from emcomm.populations.edge_list import read_edges
+from emcomm.populations.society import Society, SocietySettings
+from tests.support.runs import state, worker
+
+TOPOLOGIES = ["complete", "ring", "lattice", "small-world", "scale-free", "communities"]
+quick = settings(max_examples=30, deadline=None, derandomize=True, database=None)
+
+
+def society(size, runs=1, inputs=None, **settings):
+    return Society(SocietySettings(**settings), size, np.arange(runs), inputs or {})
+
+
+def meetings(society, rounds):
+    """The share of rounds in which each seat spoke to each other."""
+    counts = np.zeros((len(society.seats),) * 2)
+    for round in rounds:
+        np.add.at(counts, society.pairs(round)[:2], 1)
+    return counts / len(rounds)
+
+
+def test_on_the_complete_graph_all_speak_once_and_listen_once():
+    everyone = society(5)
+    assert all(sorted(everyone.pairs(r).listener) == list(range(5)) for r in range(50))
+    np.testing.assert_allclose(meetings(everyone, range(3000)), (1 - np.eye(5)) / 4, atol=0.03)
+
+
+@quick
+@given(topology=st.sampled_from(TOPOLOGIES), size=st.integers(5, 40), round=st.integers(0, 10**9))
+def test_partners_are_others_in_the_same_run(topology, size, round):
+    speaker, listener, keys = society(size, runs=3, topology=topology).pairs(round)
+    assert (speaker != listener).all()
+    assert (speaker // size == listener // size).all()
+    assert len(set(keys)) == 3 * size
+
+
+@pytest.mark.parametrize(
+    ("topology", "graph"),
+    [
+        ("ring", nx.cycle_graph(12)),
+        ("lattice", nx.grid_2d_graph(3, 4)),
+        ("small-world", nx.connected_watts_strogatz_graph(12, 4, 0.1, seed=0)),
+        ("scale-free", nx.barabasi_albert_graph(12, 2, seed=0)),
+    ],
+)
+def test_speakers_draw_evenly_among_their_neighbours(topology, graph):
+    adjacency = nx.to_numpy_array(graph, sorted(graph))
+    shares = meetings(society(12, topology=topology), range(2000))
+    assert ((shares > 0) == adjacency).all()
+    np.testing.assert_allclose(shares, adjacency / adjacency.sum(1, keepdims=True), atol=0.04)
+
+
+def test_the_mixing_rate_follows_its_schedule():
+    groups = society(30, communities=3, mixing=0, mixing_schedule={100: 0.3})
+    apart = groups.community[:, None] != groups.community
+    assert meetings(groups, range(100))[apart].sum() == 0
+    assert meetings(groups, range(100, 400))[apart].sum() / 30 == pytest.approx(0.3, abs=0.02)
+
+
+def test_talkativeness_varies_around_the_participation_rate():
+    crowd = society(1000, participation=0.3, talkativeness_spread=0.25)
+    spoken = meetings(crowd, range(200)).sum(1)
+    assert spoken.mean() == pytest.approx(0.3, abs=0.02)
+    assert spoken.var() == pytest.approx(0.25 * 0.3 * 0.7, rel=0.15)
+
+
+def test_learning_rates_set_the_size_of_the_first_step(simulate):
+    before, after = (simulate("society.learning_rate_spread=1", rounds=rounds) for rounds in (0, 1))
+    change = state(after)["listener.output.weight"] - state(before)["listener.output.weight"]
+    rates = after.table("agents").learning_rate
+    np.testing.assert_allclose(np.abs(change).max((1, 2)), rates, rtol=1e-3)
+    assert rates.nunique() == 6
+
+
+def test_only_those_who_play_change_and_each_takes_one_step():
+    one = worker("population=40", "society.topology=scale-free", "society.participation=0.5")
+    one.advance(3)
+    before = one.export(0, 40)
+    one.advance(4)
+    after, pairs = one.export(0, 40), one.shard.society.pairs(4)
+    assert np.bincount(pairs.listener).max() > 1
+    for role in ("speaker", "listener"):
+        played = np.isin(np.arange(40), getattr(pairs, role))
+        assert (after[f"{role}.steps"] - before[f"{role}.steps"] == played).all()
+        for kind in ("weight", "mean", "square"):
+            key = f"{role}.output.{kind}"
+            assert ((after[key] != before[key]).any((1, 2)) == played).all()
+
+
+def test_the_size_of_a_table_does_not_matter():
+    whole, cut = (worker("population=30", "society.topology=scale-free") for _ in range(2))
+    cut.shard.capacity = 3
+    for one in (whole, cut):
+        one.advance(8)
+    torch.testing.assert_close(whole.export(0, 30), cut.export(0, 30), rtol=0, atol=0)
+
+
+@quick
+@given(workers=st.integers(2, 4), capacity=st.integers(1, 9), round=st.integers(0, 99))
+def test_split_batches_match_up_between_workers(workers, capacity, round):
+    pairs = society(20, topology="scale-free", participation=0.6).pairs(round)
+    owner = np.arange(20) * 7 % workers
+    plans = [
+        list(batching.split_batches(pairs, capacity, owner, workers, w)) for w in range(workers)
+    ]
+    for tables in zip(*plans, strict=True):
+        sent = [np.split(t.speaking.speaker, np.cumsum(t.sent)[:-1]) for t in tables]
+        for rank, table in enumerate(tables):
+            assert table.received == [len(parts[rank]) for parts in sent]
+            assert (
+                np.concatenate([parts[rank] for parts in sent]) == table.listening.speaker
+            ).all()
+    listeners = [set(table.listening.listener) for plan in plans for table in plan]
+    assert sum(map(len, listeners)) == len(set(pairs.listener))
+
+
+@pytest.mark.parametrize("lifetimes", ["random", "fixed", "generations"])
+def test_lifetimes(simulate, lifetimes):
+    lessons = ["society.lessons=1"] * (lifetimes == "generations")
+    run = simulate("society.lifespan=8", f"society.lifetimes={lifetimes}", *lessons, rounds=300)
+    agents = run.table("agents")
+    lives = (agents.died - agents.born)[agents.born > 0].dropna()
+    assert agents.agent.is_unique
+    assert lives.mean() == pytest.approx(8, rel=0.15)
+    assert (lives.nunique() > 1) == (lifetimes == "random")
+    for round, rows in run.table("lexicon").groupby("round"):
+        alive = agents[(agents.born <= round) & ~(agents.died <= round)]
+        assert set(rows.agent) == set(alive.agent)
+        assert len(alive) == 6
+
+
+def words_at(run, round):
+    return run.table("lexicon", round=round).word.to_numpy().reshape(-1, 330)
+
+
+def test_a_generation_inherits_as_much_as_its_bottleneck_lets_through(simulate):
+    inherited = []
+    for bottleneck in (3, 300):
+        turnover = {"lifespan": 300, "lifetimes": "generations", "bottleneck": bottleneck}
+        run = simulate(society=turnover, rounds=301, snapshot_every=300)
+        inherited.append((words_at(run, 301) == lexicons.mode_map(words_at(run, 300))).mean())
+    assert inherited[0] < 0.5
+    assert inherited[1] > 0.7
+    assert run.summary["reward"] > 0.45
+
+
+def test_isolated_communities_differ_and_converge_on_contact(simulate):
+    run = simulate(society={"mixing": 0, "mixing_schedule": {501: 0.5}}, population=10, rounds=2000)
+    apart, joined = (words_at(run, round).reshape(2, 5, 330) for round in (500, 2000))
+    assert lexicons.agreement(apart).min() > 0.8
+    assert (apart[0] == apart[1]).mean() < 0.4
+    assert (joined[0] == joined[1]).mean() > 0.8
+
+
+def test_a_users_weights_set_who_is_addressed(tmp_path):
+    graph = nx.Graph([(0, 1, {"weight": 3}), (0, 2, {"weight": 1})])
+    nx.to_pandas_edgelist(graph).to_csv(tmp_path / "edges.csv", index=False)
+    nx.write_graphml(graph, tmp_path / "edges.graphml")
+    for path in (tmp_path / "edges.csv", tmp_path / "edges.graphml"):
+        inputs = {f"edges.{k}": v for k, v in read_edges(path, 3, False)._asdict().items()}
+        shares = meetings(society(3, inputs=inputs, edges=path), range(2000))
+        np.testing.assert_allclose(shares, [[0, 0.75, 0.25], [1, 0, 0], [1, 0, 0]], atol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([(0, 1, 1), (1, 7, 1)], "line 3: unknown agent '7'"),
+        ([(0, 1, 1), (1, 2, -2)], "line 3: the weight -2 is negative"),
+        ([(0, 1, 1), (1, 2, 0)], "line 3: .*agent 2 isolated"),
+        ([(0, 1, 1), (2, 2, 1)], "line 3: agent 2 cannot talk to itself"),
+        ([(0, 1, 1), (1, 0, 2)], "line 3: .*another weight"),
+    ],
+)
+def test_bad_edge_lists_name_file_line_and_cause(tmp_path, rows, message):
+    pd.DataFrame(rows, columns=["source", "target", "weight"]).to_csv(
+        tmp_path / "e.csv", index=False
+    )
+    with pytest.raises(EmcommError, match=f"e.csv, {message}"):
+        read_edges(tmp_path / "e.csv", 3, directed=False)

@@ -1,0 +1,64 @@
+"""Ways to compare and to start runs."""
+
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from emcomm.engine.settings import resolve
+from emcomm.engine.training.job import Assignment, Job
+from emcomm.engine.training.worker import Worker
+from emcomm.experiment import checkpoints
+from emcomm.experiment.runs import Run
+from emcomm.experiment.settings import read_assignments
+
+EMCOMM = str(Path(sys.executable).with_name("emcomm"))
+
+
+def worker(*assignments, device="cpu"):
+    settings, game = resolve(read_assignments(assignments))
+    job = Job(game, settings.model_dump(), game.read_inputs(settings.game, settings.society.groups))
+    return Worker(job, Assignment(range(settings.seeds)), device, 0)
+
+
+def state(run):
+    """The checkpoint's arrays, in seat order."""
+    pieces = list(checkpoints.latest(run.folder).read(run.folder))
+    order = np.concatenate([piece["seats"] for piece in pieces]).argsort()
+    return {key: np.concatenate([piece[key] for piece in pieces])[order] for key in pieces[0]}
+
+
+def assert_same_run(first, second, tables=("metrics", "lexicon", "agents", "interactions")):
+    first, second = (run if isinstance(run, Run) else Run(run) for run in (first, second))
+    for name in tables:
+        frames = [
+            run.table(name).drop(columns="seconds", errors="ignore") for run in (first, second)
+        ]
+        pd.testing.assert_frame_equal(*frames, obj=name)
+    ours, theirs = state(first), state(second)
+    for key in ours:
+        np.testing.assert_allclose(ours[key], theirs[key], atol=1e-6, rtol=0, err_msg=key)
+
+
+def start(*arguments, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([EMCOMM, *map(str, arguments)], **pipes, **options)
+
+
+def wait_until(condition, process=None, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert process is None or process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def can_unshare():
+    probe = ["unshare", "--net", "--mount", "true"]
+    return (
+        bool(shutil.which("unshare")) and subprocess.run(probe, capture_output=True).returncode == 0
+    )
