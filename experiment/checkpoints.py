@@ -10,8 +10,8 @@ from safetensors.numpy import load, save
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder
+from emcomm.experiment.formats import FORMAT_VERSION
 
-FORMAT_VERSION = 1
 FOLDER = "checkpoint"
 _MANIFEST = f"{FOLDER}/manifest.json"
 

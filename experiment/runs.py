@@ -19,11 +19,11 @@ from emcomm.experiment import checkpoints
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.formats import FORMAT_VERSION
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
 CONFIG = "config.json"
 KINDS = {
     "simulation": "a simulation",

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from emcomm.experiment.folder import Folder
+from emcomm.experiment.formats import FORMAT_VERSION
 
-FORMAT_VERSION = 1
 _PART = re.compile(r"part-(\d+)\.parquet")
 _FLUSH_SECONDS = 2.0
 _FLUSH_BYTES = 16 << 20

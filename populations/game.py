@@ -6,17 +6,20 @@ Tensors hold many pairs at once, and many games for each pair: `[pairs, features
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
+import numpy as np
 import numpy.typing as npt
 import torch
 from pydantic import Field
 from torch import Tensor
 
-from emcomm.experiment.arrays import Arrays
+from emcomm.experiment.arrays import Arrays, Ints
 from emcomm.experiment.settings import Settings
 from emcomm.populations import ops
 from emcomm.populations.draws import Draws
+from emcomm.populations.meanings import Meanings
 from emcomm.populations.stack import Parameter, Weights
 
 Role = Literal["speaker", "listener"]
@@ -81,9 +84,13 @@ class Interaction(NamedTuple):
     message: Tensor | None = None
     """`[pairs, games]` or `[pairs, symbols, games]`: what was said, on the listeners' side."""
     guess: Tensor | None = None
-    """`[pairs, games]`: the listener's last choice."""
+    """`[pairs, games]`: the listener's last choice. One that stands for the stimulus
+    `len(stimuli)` means "none of them"."""
     state: Mapping[Role, Weights] | None = None
     """New values of parameters that are not trained, such as running averages."""
+    scores: Mapping[str, Tensor] | None = None
+    """Further `[pairs, games]` figures, on the listeners' side. Each exam averages them into
+    `metrics`: `held_out_reward` turns the score `accuracy` into `held_out_accuracy`."""
 
 
 OwnSettings = TypeVar("OwnSettings", bound=GameSettings)
@@ -106,6 +113,8 @@ class Game(ABC, Generic[OwnSettings]):
     """The columns of `metrics` that `exam` sets games for."""
     pictures: npt.NDArray[Any] | None = None
     """`[stimuli, height, width, 3]` bytes, to show to a person who plays."""
+    eos: int | None = None
+    """The symbol that ends a message. What follows it never counts."""
 
     def __init__(self, settings: OwnSettings, inputs: Arrays, device: torch.device) -> None:
         self.settings, self.device = settings, device
@@ -119,6 +128,17 @@ class Game(ABC, Generic[OwnSettings]):
     def activations(self) -> int:
         """Roughly how many numbers one game computes. It sets how many pairs play at once."""
         return sum(p.shape[0] for network in self.networks.values() for p in network.values())
+
+    @cached_property
+    def listed(self) -> Ints:
+        """The indices of the stimuli that `lexicon` and the measures cover. A game with very many
+        assigns a sample."""
+        return np.arange(len(self.stimuli))
+
+    def meanings_of(self, stimuli: Ints) -> Meanings | None:
+        """What the stimuli with these indices mean. A game that says so has topsim and the other
+        measures of language logged for each agent."""
+        return None
 
     def appearance(self, stimulus: Tensor) -> Tensor:
         """`[pairs, features, games]`, for `[pairs, games]` stimuli."""
@@ -144,16 +164,28 @@ class Game(ABC, Generic[OwnSettings]):
     def reward(self, deal: Deal, guess: Tensor) -> Tensor:
         """`[pairs, games]`: what both partners earn."""
 
-    @abstractmethod
     def describe(self, speaker: Weights) -> Tensor:
         """`[agents, symbols, positions, stimuli]`: the logits of each speaker's word for each
-        stimulus, free of noise. A word of one symbol has one position."""
+        stimulus, free of noise. A word of one symbol has one position. A game defines this or
+        `messages`."""
+        raise NotImplementedError("a game must define `describe` or `messages`")
+
+    @property
+    def describes(self) -> bool:
+        """Whether the game defines `describe`."""
+        return type(self).describe is not Game.describe
+
+    def messages(self, speaker: Weights, stimuli: Tensor) -> Tensor:
+        """`[agents, positions, n]` integers: each speaker's greedy message for `[n]` stimuli."""
+        logits = self.describe(speaker)
+        best = ops.argmax(logits.flatten(2)).view(len(logits), *logits.shape[2:])
+        return best.index_select(2, stimuli)
 
     def interpret(self, listener: Weights) -> Tensor | None:
         """`[agents, words]`: the stimulus that each word calls up, where it does so on its own."""
         return None
 
     def measure(self, words: npt.NDArray[Any], metrics: Mapping[str, float]) -> dict[str, float]:
-        """Figures for a run's summary, from the commonest word for each stimulus and the last
+        """Figures for a run's summary, from the commonest word for each listed stimulus and a
         row of `metrics`."""
         return {}
