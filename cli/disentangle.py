@@ -57,3 +57,11 @@ def disentangle(
         line = "\nPCA with {components} components: mse {mse:.3g}, ud90 {ud90}"
         console().print(line.format(**as_records(pca)[-1]))
     console().print(f"\nReport: {result.files['report']}", soft_wrap=True)
+
+
+def resume(folder: str, as_json: bool, device: str | None = None) -> None:
+    from emcomm.experiment.folder import Folder
+    from emcomm.experiment.runs import CONFIG
+
+    config = Path(Folder(folder).path(CONFIG))
+    disentangle(config=config, device=device, out=folder, as_json=as_json)

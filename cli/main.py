@@ -1,29 +1,15 @@
 """The command line's entry point."""
 
 import gc
+import importlib
 import io
 import sys
 
 import typer
 
-from emcomm.cli import (
-    analyze,
-    check_game,
-    data,
-    disentangle,
-    embed,
-    play,
-    reproduce,
-    resume,
-    settings,
-    simulate,
-    summarize,
-    sweep,
-    wcs,
-    wsd,
-    wsi,
-)
+from emcomm.cli import analyze, check_game, data, play, reproduce, resume, settings, sweep, wcs
 from emcomm.experiment.errors import EmcommError, Interrupted
+from emcomm.tasks.registry import TASKS
 
 app = typer.Typer(
     help="Study how languages emerge in populations of speakers and listeners.",
@@ -33,15 +19,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+for name in TASKS:
+    module = importlib.import_module(f"emcomm.cli.{name}")
+    if hasattr(module, "app"):
+        app.add_typer(module.app, name=name)
+    else:
+        app.command()(getattr(module, name))
 for command in (
-    *(simulate.simulate, resume.resume, settings.settings),
+    *(resume.resume, settings.settings, sweep.sweep),
     *(play.play, check_game.check_game),
     *(analyze.analyze, wcs.wcs, reproduce.reproduce),
-    *(sweep.sweep, disentangle.disentangle, summarize.summarize),
 ):
     app.command()(command)
-for name, group in {"embed": embed, "wsd": wsd, "wsi": wsi, "data": data}.items():
-    app.add_typer(group.app, name=name)
+app.add_typer(data.app, name="data")
 
 
 def _run(arguments: list[str]) -> tuple[int, str]:

@@ -22,17 +22,11 @@ from emcomm.cli.output import (
     print_frame,
     print_json,
 )
+from emcomm.tasks.registry import STUDIES
 
 
 def reproduce(
-    name: Annotated[
-        str,
-        Argument(
-            metavar="NAME",
-            help="color, population, human-like, guess-who, disentanglement, summarization, "
-            "wsd or wsi.",
-        ),
-    ],
+    name: Annotated[str, Argument(metavar="NAME", help=f"{', '.join(STUDIES)}.")],
     data: Annotated[
         Path | None,
         Option(

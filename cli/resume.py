@@ -1,20 +1,17 @@
 """`emcomm resume`, for whatever a folder holds."""
 
-from pathlib import Path
+import importlib
+import inspect
 from typing import Annotated
 
 from typer import Argument
 
-from emcomm.cli import disentangle, simulate, sweep
 from emcomm.cli.options import Address, Device, Rounds, Workers, given
 from emcomm.cli.output import AsJson
 from emcomm.experiment.errors import EmcommError
+from emcomm.tasks.registry import TASK_OF_KIND
 
-_OPTIONS = {
-    "simulation": {"rounds", "workers", "address", "device"},
-    "sweep": {"workers", "address"},
-    "disentanglement": {"device"},
-}
+_COMMAND_OF_KIND = TASK_OF_KIND | {"sweep": "sweep"}
 
 
 def resume(
@@ -26,21 +23,16 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Finish an interrupted job, or extend a simulation to more rounds."""
-    from emcomm.experiment.runs import CONFIG, KINDS, Run
+    from emcomm.experiment.runs import Run
 
     run = Run(folder)
     options = given(rounds=rounds, workers=workers, address=address, device=device)
-    held = f"{run.folder} holds {KINDS.get(run.kind, repr(run.kind))}"
-    if run.kind not in _OPTIONS:
+    if not (command := _COMMAND_OF_KIND.get(run.kind)):
+        raise EmcommError(f"{run.folder} holds a run of an unknown kind, {run.kind!r}")
+    held = f"{run.folder} holds a run of `emcomm {command}`"
+    go_on = getattr(importlib.import_module(f"emcomm.cli.{command}"), "resume", None)
+    if go_on is None:
         raise EmcommError(f"{held}, which goes on, if at all, by repeating its command")
-    if unusable := sorted(options.keys() - _OPTIONS[run.kind]):
+    if unusable := sorted(options.keys() - inspect.signature(go_on).parameters.keys()):
         raise EmcommError(f"{held}, which takes no --{unusable[0]}")
-    if run.kind == "simulation":
-        from emcomm import engine
-
-        simulate.show_simulation(engine.resume(folder, **options), as_json)
-    elif run.kind == "sweep":
-        sweep.sweep(folder, workers=workers, address=address, as_json=as_json)
-    else:
-        config = Path(run.folder.path(CONFIG))
-        disentangle.disentangle(config=config, device=device, out=folder, as_json=as_json)
+    go_on(folder, as_json, **options)

@@ -8,33 +8,24 @@ from typer import Argument
 from emcomm.cli.options import Assignments, Config, Game, Preset, given
 from emcomm.cli.output import AsJson, console, print_json, print_table
 from emcomm.experiment.errors import EmcommError, suggestion
+from emcomm.tasks.registry import DEFAULT_TASK, SETTINGS_MODULES, TASKS
 
 if TYPE_CHECKING:
     from emcomm.experiment.settings import Settings
 
-COMMANDS = {
-    "simulate": "emcomm.engine.settings",
-    "disentangle": "emcomm.tasks.disentanglement.settings",
-    "embed": "emcomm.tasks.embeddings.settings",
-    "summarize": "emcomm.tasks.summarization.settings",
-    "wsd": "emcomm.tasks.wsd.settings",
-    "wsi": "emcomm.tasks.wsi.settings",
-}
-"""Each module's `resolve` lays settings over their defaults."""
-
 
 def resolved(command: str, *layers: dict[str, Any]) -> "Settings":
-    if command not in COMMANDS:
-        raise EmcommError(f"unknown command {command!r}; {suggestion(command, COMMANDS)}")
-    found = importlib.import_module(COMMANDS[command]).resolve(*layers)
+    if command not in TASKS:
+        raise EmcommError(f"unknown command {command!r}; {suggestion(command, TASKS)}")
+    found = importlib.import_module(SETTINGS_MODULES[command]).resolve(*layers)
     chosen: Settings = found[0] if command == "simulate" else found
     return chosen
 
 
 def settings(
     command: Annotated[
-        str, Argument(metavar="[COMMAND]", help=f"{', '.join(COMMANDS)}.")
-    ] = "simulate",
+        str, Argument(metavar="[COMMAND]", help=f"{', '.join(TASKS)}.")
+    ] = DEFAULT_TASK,
     game: Game = None,
     preset: Preset = None,
     config: Config = None,

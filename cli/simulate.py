@@ -79,3 +79,17 @@ def simulate(
     show_simulation(
         engine.simulate(out=out, config=config, set=assignments or (), **flags), as_json
     )
+
+
+def resume(
+    folder: str,
+    as_json: bool,
+    rounds: int | None = None,
+    workers: int | None = None,
+    address: str | None = None,
+    device: str | None = None,
+) -> None:
+    from emcomm import engine
+
+    options = given(rounds=rounds, workers=workers, address=address, device=device)
+    show_simulation(engine.resume(folder, **options), as_json)

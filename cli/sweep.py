@@ -8,6 +8,7 @@ from typer import Argument, Option
 from emcomm.cli.options import Address, Assignments, Out, Seeds, given
 from emcomm.cli.output import AsJson, as_records, console, print_json, print_table
 from emcomm.experiment.errors import EmcommError
+from emcomm.tasks.registry import TASK_OF_SWEEP
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,8 +61,8 @@ def sweep(
         str,
         Argument(
             metavar="FILE_OR_PRESET",
-            help="A TOML or YAML file, a sweep's folder to go on with, or a preset: color-noise, "
-            "lsigma, skipgram, summarization, wsd or wsi.",
+            help="A TOML or YAML file, a sweep's folder to go on with, or a preset: "
+            f"{', '.join(TASK_OF_SWEEP)}.",
         ),
     ],
     data: Annotated[Path | None, Option(metavar="DIR", help="The task's data.")] = None,
@@ -94,3 +95,9 @@ def sweep(
         raise EmcommError(f"{count} trials failed. Trial {first.trial}: {first.error}")
     if result.tables["ranking"].empty:
         raise EmcommError("no trial finished in time; allow more --seconds")
+
+
+def resume(
+    folder: str, as_json: bool, workers: int | None = None, address: str | None = None
+) -> None:
+    sweep(folder, workers=workers, address=address, as_json=as_json)

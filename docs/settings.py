@@ -1,10 +1,12 @@
 """Writes settings.md from the settings' own documentation: `python docs/settings.py`."""
 
+import importlib
 from pathlib import Path
 
 from emcomm.cli.settings import resolved
 from emcomm.engine.games import BUILT_IN
 from emcomm.experiment.settings import describe
+from emcomm.tasks.registry import SETTINGS_MODULES
 
 INTRODUCTION = """# Settings
 
@@ -26,13 +28,6 @@ topology = "ring"
 Paths in a settings file are relative to the working folder. [Sweep files](sweeps.md#the-file) have
 their own entries. The tables show the defaults and, in brackets, what a method or preset changes.
 """
-VARIANTS = {
-    "disentangle": {"xor": {"experiment": "xor"}},
-    "embed": {name: {"method": name} for name in ("glove", "cw")},
-    "summarize": {"lin-bilmes": {"method": "lin-bilmes"}},
-    "wsd": {"paper": {"preset": "paper"}},
-    "wsi": {"mean": {"method": "mean"}, "substitutes": {"encoder": "NAME"}},
-}
 Row = tuple[str, str, str]
 
 
@@ -58,7 +53,10 @@ def page() -> str:
     sections = {"`simulate`, any game (values for color)": common}
     for game, own in games.items():
         sections[f"`simulate --game {game}`"] = [row for row in own if row not in common]
-    sections |= {f"`{command}`": rows(command, each) for command, each in VARIANTS.items()}
+    for command, module in SETTINGS_MODULES.items():
+        if command != "simulate":
+            variants = getattr(importlib.import_module(module), "VARIANTS", {})
+            sections[f"`{command}`"] = rows(command, variants)
     text = INTRODUCTION
     for title, settings in sections.items():
         text += f"\n## {title}\n\n| setting | value | meaning |\n| --- | --- | --- |\n"

@@ -25,16 +25,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 CONFIG = "config.json"
-KINDS = {
-    "simulation": "a simulation",
-    "sweep": "a sweep",
-    "disentanglement": "a run of `emcomm disentangle`",
-    "summarization": "scores of summaries",
-    "disentangled-vectors": "a run of `emcomm embed disentangle`",
-    "vectors": "word vectors",
-    "wsd": "a model of word senses",
-    "wsi": "induced word senses",
-}
 _INPUTS = "config.inputs.npz"
 _PACKAGES = ("emcomm", "torch", "numba", "numpy", "pyarrow", "networkx", "ray", "gensim")
 
@@ -77,6 +67,10 @@ def _unstated_kind(settings: dict[str, Any]) -> str:
     return "disentanglement" if "experiment" in settings else "simulation"
 
 
+def _in_words(kind: str) -> str:
+    return f"a {kind}" if kind in ("simulation", "sweep") else f"a run of the kind {kind!r}"
+
+
 class Run:
     """Reads a run folder. It never unpickles, and never imports code that the folder names."""
 
@@ -94,8 +88,7 @@ class Run:
                 raise EmcommError(f"{self.folder}/{CONFIG} is not the config of an emcomm run")
         self.kind = str(config.get("kind") or _unstated_kind(settings))
         if kind and self.kind != kind:
-            found, wanted = (KINDS.get(name, repr(name)) for name in (self.kind, kind))
-            raise EmcommError(f"{self.folder} holds {found}, not {wanted}")
+            raise EmcommError(f"{self.folder} holds {_in_words(self.kind)}, not {_in_words(kind)}")
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self.folder)!r})"

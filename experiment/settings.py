@@ -5,7 +5,8 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -139,15 +140,25 @@ def fields(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, Fiel
             yield prefix + name, field
 
 
+def dotted(
+    tree: Mapping[str, Any],
+    is_value: Callable[[str, Mapping[str, Any]], bool] = lambda name, mapping: False,
+    prefix: str = "",
+) -> Tree:
+    """Nested settings under their dotted names. A mapping is a group, unless it `is_value`."""
+    flat: Tree = {}
+    for name, value in tree.items():
+        if isinstance(value, Mapping) and not is_value(prefix + name, value):
+            flat |= dotted(value, is_value, f"{prefix}{name}.")
+        else:
+            flat[prefix + name] = value
+    return flat
+
+
 def flatten(settings: BaseModel) -> Tree:
     """Every setting's JSON value under its dotted name."""
-    flat: Tree = {}
-    for name, value in settings.model_dump(mode="json").items():
-        if isinstance(group := getattr(settings, name), BaseModel):
-            flat |= {f"{name}.{inner}": value for inner, value in flatten(group).items()}
-        else:
-            flat[name] = value
-    return flat
+    tree = settings.model_dump(mode="json")
+    return dotted(tree, lambda name, _: not isinstance(attrgetter(name)(settings), BaseModel))
 
 
 def describe(settings: BaseModel) -> Iterator[tuple[str, str, str]]:

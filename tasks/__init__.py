@@ -1,1 +1,1 @@
-"""A package per task, with its data readers and its measures."""
+"""A package per task, with its data readers and its measures. `registry` lists them."""

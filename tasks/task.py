@@ -9,24 +9,8 @@ import numpy.typing as npt
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.classes import find_class
 from emcomm.experiment.settings import Settings, Tree, flatten, merge, validate
+from emcomm.tasks.registry import TASK_CLASSES
 
-BUILT_IN = {
-    "simulate": "emcomm.engine.simulation_task:SimulationTask",
-    "disentangle": "emcomm.tasks.disentanglement.sweep:DisentanglementTask",
-    "embed": "emcomm.tasks.embeddings.sweep:EmbeddingTask",
-    "summarize": "emcomm.tasks.summarization.sweep:SummarizationTask",
-    "wsd": "emcomm.tasks.wsd.sweep:WsdTask",
-    "wsi": "emcomm.tasks.wsi.sweep:WsiTask",
-}
-PRESETS = {
-    "color-noise": "simulate",
-    "lsigma": "disentangle",
-    "skipgram": "embed",
-    "summarization": "summarize",
-    "wsd": "wsd",
-    "wsi": "wsi",
-}
-"""Named sweeps, and the task whose `presets` holds each."""
 Goal = Literal["max", "min"]
 Goals = Mapping[str, Goal | None]
 Step = tuple[int, Mapping[str, npt.ArrayLike]]
@@ -95,5 +79,5 @@ class Task(ABC, Generic[OwnSettings]):
 
 
 def find_task(name: str) -> type[Task[Any]]:
-    task: type[Task[Any]] = find_class("task", name, BUILT_IN, Task)
+    task: type[Task[Any]] = find_class("task", name, TASK_CLASSES, Task)
     return task

@@ -15,7 +15,7 @@ from emcomm.experiment.arrays import Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.runs import CONFIG, Run
-from emcomm.experiment.settings import Settings, validate
+from emcomm.experiment.settings import Settings, dotted, validate
 from emcomm.populations import topologies
 from emcomm.populations.lexicons import Words
 
@@ -37,15 +37,6 @@ class _Shape(Settings):
     rounds: int = Field(ge=0)
     topology: str = Field(alias="society.topology")
     communities: int = Field(alias="society.communities", ge=1)
-
-
-def dotted(settings: dict[str, Any]) -> dict[str, Any]:
-    """Stored settings under their dotted names."""
-    flat: dict[str, Any] = {}
-    for name, value in settings.items():
-        group = value if isinstance(value, dict) else {"": value}
-        flat |= {f"{name}.{inner}".rstrip("."): item for inner, item in group.items()}
-    return flat
 
 
 class RunFolder(Run):

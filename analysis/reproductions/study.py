@@ -10,26 +10,18 @@ from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 import pandas as pd
 
 from emcomm.analysis.pipeline import Analysis, output_folder, publish, read_histories
-from emcomm.analysis.population.folders import INCIDENTAL, dotted
+from emcomm.analysis.population.folders import INCIDENTAL
 from emcomm.analysis.population.history import History
 from emcomm.analysis.report.frames import Tables
 from emcomm.experiment.errors import EmcommError, Interrupted, suggestion
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.runs import CONFIG, Run
+from emcomm.experiment.settings import dotted
+from emcomm.tasks.registry import STUDIES
 
 if TYPE_CHECKING:
     from emcomm.analysis.report.page import Section
 
-STUDIES = {
-    "color": "emcomm.analysis.reproductions.color",
-    "population": "emcomm.analysis.reproductions.population",
-    "human-like": "emcomm.analysis.reproductions.human_like",
-    "guess-who": "emcomm.analysis.reproductions.guess_who",
-    "disentanglement": "emcomm.analysis.reproductions.disentanglement",
-    "summarization": "emcomm.analysis.reproductions.summarization",
-    "wsd": "emcomm.analysis.reproductions.wsd",
-    "wsi": "emcomm.analysis.reproductions.wsi",
-}
 STEPS = ("all", "train", "tables")
 
 

@@ -22,7 +22,7 @@ from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.progress import Report, progress_bar
 from emcomm.experiment.runs import CONFIG, fresh_location
 from emcomm.experiment.settings import Assignments, read_assignments
-from emcomm.tasks.task import PRESETS
+from emcomm.tasks.registry import TASK_OF_SWEEP
 
 Source = Location | Mapping[str, Any]
 
@@ -59,7 +59,8 @@ def _origin(source: Source, out: Location | None) -> tuple[Mapping[str, Any], Lo
     if isinstance(source, Mapping):
         return source, out, "sweep"
     name = os.fspath(source)
-    if name not in PRESETS and not Path(name).expanduser().is_file() and Folder(name).has(CONFIG):
+    is_preset_or_file = name in TASK_OF_SWEEP or Path(name).expanduser().is_file()
+    if not is_preset_or_file and Folder(name).has(CONFIG):
         # A folder cannot choose the cluster.
         return Sweep(name).settings | {"address": None}, out or name, "sweep"
     return read_source(name), out, f"sweep-{Path(name).stem}"

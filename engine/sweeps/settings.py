@@ -1,6 +1,6 @@
 """What a sweep file may say, and how presets, files and options combine."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -8,13 +8,14 @@ from pydantic import Field, model_validator
 
 from emcomm.engine.sweeps.space import MAX_TRIALS, is_axis
 from emcomm.experiment.errors import EmcommError, suggestion
-from emcomm.experiment.settings import Settings, Tree, merge, read_file, validate
-from emcomm.tasks.task import PRESETS, Goal, find_task
+from emcomm.experiment.settings import Settings, Tree, dotted, merge, read_file, validate
+from emcomm.tasks.registry import DEFAULT_TASK, TASK_OF_SWEEP
+from emcomm.tasks.task import Goal, find_task
 
 
 class SweepSettings(Settings):
-    task: str = "simulate"
-    """`simulate`, `disentangle`, `embed`, `summarize`, `wsd`, `wsi`, or `module:Class`."""
+    task: str = DEFAULT_TASK
+    """The name of a built-in task's command, or `module:Class`."""
     settings: dict[str, Any] = Field(default_factory=dict)
     """The task's settings that all trials share."""
     space: dict[str, Any] = Field(default_factory=dict)
@@ -62,11 +63,12 @@ class SweepSettings(Settings):
 
 def read_source(source: str) -> Tree:
     """A preset, or a sweep file."""
-    if source in PRESETS:
-        return {"task": PRESETS[source], **find_task(PRESETS[source]).presets[source]}
+    if task := TASK_OF_SWEEP.get(source):
+        return {"task": task, **find_task(task).presets[source]}
     path = Path(source)
     if not (path.suffix or path.expanduser().exists()):
-        raise EmcommError(f"{source!r} is no file and no preset; {suggestion(source, PRESETS)}")
+        advice = suggestion(source, TASK_OF_SWEEP)
+        raise EmcommError(f"{source!r} is no file and no preset; {advice}")
     return read_file(path)
 
 
@@ -80,21 +82,18 @@ def as_layer(assigned: Tree) -> Tree:
     )
 
 
-def _dotted(tree: Any, section: str, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    if not isinstance(tree, Mapping):
-        raise EmcommError(f"{section} should be a group of settings")
-    for name, value in tree.items():
-        if isinstance(value, Mapping) and not (section == "space" and is_axis(value)):
-            yield from _dotted(value, section, f"{prefix}{name}.")
-        else:
-            yield prefix + name, value
+def _section(layer: Tree, name: str) -> Tree:
+    """Take `settings` or `space` out of a layer, under dotted names."""
+    if not isinstance(tree := layer.pop(name, None) or {}, Mapping):
+        raise EmcommError(f"{name} should be a group of settings")
+    return dotted(tree, lambda _, mapping: name == "space" and is_axis(mapping))
 
 
 def resolve(*layers: Mapping[str, Any]) -> SweepSettings:
     """Later layers win: they may also fix a setting that varied, or vary one that was fixed."""
     rest, sections = [], dict[str, Tree](settings={}, space={})
     for layer in map(merge, layers):
-        fixed, varied = (dict(_dotted(layer.pop(name, None) or {}, name)) for name in sections)
+        fixed, varied = (_section(layer, name) for name in sections)
         if "game" in fixed:  # its short form would be lost beside `game.words`
             fixed["game.name"] = fixed.pop("game")
         if both := sorted(fixed.keys() & varied.keys()):

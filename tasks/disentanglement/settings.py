@@ -90,3 +90,7 @@ def resolve(*layers: Mapping[str, Any]) -> Disentanglement:
     if (name := str(given.get("experiment", "linear"))) not in DEFAULTS:
         raise EmcommError(f"unknown experiment {name!r}; {suggestion(name, DEFAULTS)}")
     return validate(Disentanglement, merge(DEFAULTS[name], given))
+
+
+VARIANTS = {"xor": {"experiment": "xor"}}
+"""Choices that bring other defaults, which the manual lists."""

@@ -74,3 +74,7 @@ def resolve(*layers: Mapping[str, Any]) -> Embedding:
     if (name := str(given.get("method", "skipgram"))) not in DEFAULTS:
         raise EmcommError(f"unknown method {name!r}; {suggestion(name, DEFAULTS)}")
     return validate(Embedding, merge(DEFAULTS[name], given))
+
+
+VARIANTS = {name: {"method": name} for name in ("glove", "cw")}
+"""Choices that bring other defaults, which the manual lists."""

@@ -146,3 +146,7 @@ def refuse_unused_models(settings: Summarization) -> None:
     for name, kinds in _USED_BY.items():
         if getattr(settings, name) and not kinds & set(settings.embeddings):
             raise EmcommError(f"the similarity {settings.similarity} has no use for --{name}")
+
+
+VARIANTS = {"lin-bilmes": {"method": "lin-bilmes"}}
+"""Choices that bring other defaults, which the manual lists."""

@@ -137,3 +137,7 @@ def with_defaults(*layers: Mapping[str, Any]) -> dict[str, Any]:
 
 def resolve(*layers: Mapping[str, Any]) -> Disambiguation:
     return validate(Disambiguation, with_defaults(*layers))
+
+
+VARIANTS = {"paper": {"preset": "paper"}}
+"""Choices that bring other defaults, which the manual lists."""

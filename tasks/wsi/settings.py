@@ -125,3 +125,7 @@ def resolve(*layers: Mapping[str, Any]) -> Induction:
 def from_keywords(config: ConfigFile = None, set: Assignments = (), **settings: Any) -> Induction:
     """Keywords win over `set`, which wins over the file `config`."""
     return resolve(*given_layers(config, set, settings))
+
+
+VARIANTS = {"mean": {"method": "mean"}, "substitutes": {"encoder": "NAME"}}
+"""Choices that bring other defaults, which the manual lists."""

@@ -2,11 +2,12 @@ import runpy
 
 import pytest
 
-from emcomm.cli.settings import COMMANDS, resolved
+from emcomm.cli.settings import resolved
 from emcomm.engine.settings import resolve
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.settings import describe, read_assignments, read_config
 from emcomm.experiment.user_files import decode
+from emcomm.tasks.registry import TASKS
 from tests.support.command_line import result
 from tests.support.paths import ROOT
 
@@ -102,7 +103,7 @@ def test_choices_may_be_in_any_case():
     assert (settings.preset, settings.society.topology) == ("paper1", "ring")
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", TASKS)
 def test_every_command_lists_and_explains_its_settings(command):
     assert result("settings", command, "--set", "seed=7")["seed"] == 7
     assert all(meaning for _, _, meaning in describe(resolved(command)))
