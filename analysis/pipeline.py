@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from emcomm.analysis.population import tables as population
 from emcomm.analysis.population.dialects import SAME_DIALECT
 from emcomm.analysis.population.folders import open_folders
 from emcomm.analysis.population.games import References, by_game
 from emcomm.analysis.population.history import History, read_history
+from emcomm.analysis.population.tables import DESCRIPTION, common_tables
 from emcomm.analysis.report import frames
 from emcomm.analysis.report.frames import RUN, Tables
 from emcomm.analysis.statistics.intervals import summarize
@@ -45,14 +45,14 @@ def read_histories(locations: Sequence[Location], dialect: float = SAME_DIALECT)
 
 def tabulate(histories: Sequence[History], wcs: Location | None, prior: Location | None) -> Tables:
     references = References(Path(wcs) if wcs else None, Path(prior) if prior else None)
-    tables, measured = population.tables(histories), []
+    tables, measured = common_tables(histories), []
     for game, played in by_game(histories):
         own = game.tables(played, references)
         measured += [own.pop("runs")] if "runs" in own else []
         tables |= own
     if measured:
         tables["runs"] = tables["runs"].merge(pd.concat(measured), "left", RUN)
-    measures = list(tables["runs"].columns.drop(population.DESCRIPTION))
+    measures = list(tables["runs"].columns.drop(DESCRIPTION))
     return {"summary": summarize(tables["runs"], ["condition"], measures), **tables}
 
 
@@ -97,14 +97,14 @@ def analyze(
     `wcs` is human naming data, and `prior` the needs that efficiency is measured under.
     `out` is by default `analysis` inside a single location, or else a new folder under `runs`.
     """
-    from emcomm.analysis.population import sections as population_sections
+    from emcomm.analysis.population.sections import details, overview
 
     histories = read_histories(locations, dialect)
     tables = tabulate(histories, wcs, prior)
     sections = [
-        population_sections.overview(histories, tables),
+        overview(histories, tables),
         *(part for game, played in by_game(histories) for part in game.sections(played, tables)),
-        *population_sections.details(histories, tables),
+        *details(histories, tables),
     ]
     inside = f"{Folder(locations[0]).location}/analysis" if len(locations) == 1 else None
     count, others = len(tables["runs"]), len(histories) - 1

@@ -9,9 +9,10 @@ import pandas as pd
 from emcomm.analysis.color.agents import maps_of
 from emcomm.analysis.color.space import Space
 from emcomm.analysis.population.dialects import spread
-from emcomm.analysis.statistics.intervals import summarize
+from emcomm.analysis.report.frames import RUN
+from emcomm.analysis.statistics.intervals import summarize, with_intervals
 from emcomm.analysis.statistics.partitions import mean_rand
-from emcomm.experiment.arrays import Arrays
+from emcomm.experiment.arrays import Arrays, Ints
 from emcomm.experiment.cache import cached
 from emcomm.populations.lexicons import Words
 from emcomm.tasks.color import clustering
@@ -49,11 +50,18 @@ def baselines(space: Space, reached: Iterable[int] = ()) -> dict[str, pd.DataFra
     }
 
 
+def _units(languages: pd.DataFrame) -> Ints:
+    """Numbers what is independent: the communities of one run may have shaped each other."""
+    if "run" not in languages:
+        return np.arange(len(languages))
+    return np.asarray(languages.groupby(RUN, sort=False).ngroup())
+
+
 def efficiency(kinds: Kinds) -> pd.DataFrame:
     """Each kind's mean measures at each number of terms."""
-    rows = pd.concat([table.assign(kind=kind) for kind, table in kinds.items()])
-    rows = rows.astype({"terms": "int64"}).sort_values(["kind", "terms"])
-    return summarize(rows, ["kind", "terms"], _MEASURES)
+    rows = pd.concat([table.assign(kind=kind, unit=_units(table)) for kind, table in kinds.items()])
+    units = rows.astype({"terms": "int64"}).groupby(["kind", "terms", "unit"])[_MEASURES].mean()
+    return summarize(units.reset_index(), ["kind", "terms"], _MEASURES)
 
 
 def rand_table(
@@ -63,14 +71,16 @@ def rand_table(
     pairs = [pair for pair in pairs if set(pair) <= set(kinds)]
     rows = []
     for terms in counts:
-        maps = {kind: maps_of(table[table.terms == terms]) for kind, table in kinds.items()}
+        alike = {kind: table[table.terms == terms] for kind, table in kinds.items()}
         row: dict[str, Any] = {"terms": int(terms)}
-        row |= {f"{one}_maps": len(maps[one]) for one, other in pairs if one == other}
-        maps = {kind: some[spread(len(some), _MOST_COMPARED)] for kind, some in maps.items()}
+        row |= {f"{one}_maps": len(alike[one]) for one, other in pairs if one == other}
+        alike = {kind: some.iloc[spread(len(some), _MOST_COMPARED)] for kind, some in alike.items()}
+        maps = {kind: maps_of(some) for kind, some in alike.items()}
+        units = {kind: _units(some) for kind, some in alike.items()}
         for one, other in pairs:
-            estimate = mean_rand(maps[one], None if one == other else maps[other])
-            names = (f"{one}_{other}{end}" for end in ("", "_low", "_high"))
-            row |= dict(zip(names, estimate, strict=True))
+            others = None if one == other else maps[other]
+            estimate = mean_rand(maps[one], others, (units[one], units[other]))
+            row |= dict(zip(with_intervals([f"{one}_{other}"]), estimate, strict=True))
         rows.append(row)
     return pd.DataFrame(rows)
 

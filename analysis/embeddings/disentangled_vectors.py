@@ -1,88 +1,15 @@
-"""L_Σ on word vectors, which the thesis leaves as future work (section 6.1)."""
+"""The report on disentangled word vectors."""
 
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-import torch
-
-from emcomm.analysis.disentanglement import pipeline as disentanglement
-from emcomm.analysis.disentanglement import sections as disentanglement_sections
+from emcomm.analysis.disentanglement.pipeline import tabulate
+from emcomm.analysis.disentanglement.sections import sections
 from emcomm.analysis.pipeline import Analysis, publish
 from emcomm.analysis.report.page import Section, Table
-from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.folder import Folder, Location
-from emcomm.experiment.machine import require_memory
-from emcomm.experiment.runs import CONFIG, fresh_location, require_free
+from emcomm.experiment.folder import Location
 from emcomm.experiment.settings import Assignments, ConfigFile, given_layers
-from emcomm.populations.penalties import covariance
-from emcomm.tasks.disentanglement import examples, measures
-from emcomm.tasks.disentanglement.runs import Models, penalty_name
-from emcomm.tasks.disentanglement.settings import resolve
-from emcomm.tasks.embeddings import evaluation, word_tests
+from emcomm.tasks.embeddings.disentangling import disentangle
 from emcomm.tasks.embeddings.similarity import Source
-from emcomm.tasks.text.vector_sources import load_vectors
-from emcomm.tasks.text.vectors import Matrix, Vectors, save_vectors, unit
-
-DEFAULTS: dict[str, Any] = {
-    "standardise": False,
-    "seeds": 1,
-    "penalty_weight": 3.0,
-    "steps": 1000,
-    "batch": 1000,  # in a smaller one, chance covariances drown the true ones
-    "weight_decay": 1e-4,
-    "optimizer": {"learning_rate": 0.02, "half_life": 300},
-}
-_UNITS = 50
-_KIND = "disentangled-vectors"
-_VECTORS = "vectors"
-
-
-def _compare(models: Models, vectors: Vectors, inputs: dict[str, Any]) -> pd.DataFrame:
-    """Decorrelation on held-out words, and word similarity, for each way to encode a word."""
-    settings, tests = models.resolved, [word_tests.standard_test(n) for n in word_tests.SIMILARITY]
-    tested = sorted(
-        {w for test in tests for pair in test.items for w in pair if vectors.row(w) >= 0}
-    )
-    parts = examples.splits(len(inputs["values"]))
-    rows = np.concatenate([vectors.rows(tested), inputs["order"][parts["test"]]])
-    given, centre = unit(vectors.matrix[rows]), inputs["centre"].astype(np.float32)
-    axes = np.linalg.eigh(np.atleast_2d(np.cov(inputs["values"][parts["training"]].T)))[1][:, ::-1]
-    codes = {"original": given, "pca": (given - centre) @ axes[:, : settings.units]}
-    for number, condition in enumerate(settings.conditions):
-        name = penalty_name(condition).replace("none", "no penalty")
-        name += f" {condition.penalty_weight:g}" if condition.penalty_weight else ""
-        codes[name] = _centred_code(models, given, number * settings.seeds)
-    table = []
-    for name, code in codes.items():
-        figures = measures.measure(torch.from_numpy(code[len(tested) :]), settings.factors)
-        encoded = Vectors(tested, code[: len(tested)])
-        table.append(
-            {"code": name}
-            | {key: figures[key].item() for key in ("live_units", "ud90", "mapc", "cvr")}
-            | {test.name: evaluation.score(encoded, test).score for test in tests}
-        )
-    return pd.DataFrame(table)
-
-
-def _centred_code(models: Models, units: Matrix, model: int | None = None) -> Matrix:
-    """A code's offset is arbitrary, but a cosine would see it."""
-    return models.encode(units, model) - models.encode(models.inputs["centre"][None], model)
-
-
-def _top_words(words: list[str], code: Matrix, top: int) -> pd.DataFrame:
-    covariances = covariance(torch.from_numpy(code))
-    variances = measures.variances(covariances).numpy()
-    rows = []
-    for column in np.argsort(-variances)[: int(measures.live(covariances).sum())]:
-        order = np.argsort(code[:, column])
-        ends = {"highest": order[::-1][:top], "lowest": order[:top]}
-        rows.append(
-            {"unit": int(column), "share": float(variances[column] / variances.sum())}
-            | {end: ", ".join(words[row] for row in found) for end, found in ends.items()}
-        )
-    return pd.DataFrame(rows, columns=["unit", "share", "highest", "lowest"])
 
 
 def disentangle_vectors(
@@ -101,28 +28,9 @@ def disentangle_vectors(
     It takes the settings of `disentangle`. Its tables are `comparison` and `dimensions`, which has
     each unit's `top` words at both ends. The whole vocabulary's codes go to `out/vectors`.
     """
-    if words < examples.FEWEST_EXAMPLES or top < 1:
-        raise EmcommError(f"words must be at least {examples.FEWEST_EXAMPLES}, and top at least 1")
-    vectors = load_vectors(source)
-    name = "vectors" if isinstance(source, Vectors) else Path(source).name or "vectors"
-    resolved = resolve(
-        DEFAULTS | {"units": min(_UNITS, vectors.dimensions)},
-        *given_layers(config, set, settings),
-        {"experiment": "matrix", "data": name},
-    )
-    require_memory(12 * len(vectors.words) * (vectors.dimensions + resolved.units), "lower units")
-    inputs = examples.prepare(unit(vectors.matrix[:words]), resolved)
-    folder = Folder(out or fresh_location("embed-disentangle"))
-    if not folder.has(CONFIG):
-        require_free(folder, [_VECTORS])
-    models = disentanglement.train(resolved, folder.location, progress, inputs, _KIND)
-    code = _centred_code(models, unit(vectors.matrix))
-    folder.remove(_VECTORS)  # of fewer steps
-    encoded = Vectors(vectors.words, code, None, vectors.counts, vectors.aliases)
-    save_vectors(Folder(f"{folder.location}/{_VECTORS}"), encoded, models.settings)
-    tables = disentanglement.tabulate(models)
-    tables["comparison"] = _compare(models, vectors, inputs)
-    tables["dimensions"] = _top_words(vectors.words, code[:words], top)
+    layers = given_layers(config, set, settings)
+    models, comparison, dimensions = disentangle(source, layers, words, top, out, progress)
+    tables = tabulate(models) | {"comparison": comparison, "dimensions": dimensions}
     own = [
         Table(
             "Before and after. MAPC and CVR, which are 0 for uncorrelated units, are measured on "
@@ -131,5 +39,5 @@ def disentangle_vectors(
         ),
         Table("The words at each end of the live units.", tables["dimensions"]),
     ]
-    sections = [Section("Words", own), *disentanglement_sections.sections(models, tables)]
-    return publish(folder, f"Disentangling {name}", tables, sections)
+    parts = [Section("Words", own), *sections(models, tables)]
+    return publish(models.folder, f"Disentangling {models.settings['data']}", tables, parts)

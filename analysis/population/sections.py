@@ -68,7 +68,7 @@ def overview(histories: Sequence[History], tables: Tables) -> Section:
         f"of {source.shape.rounds:,}."
         for source in unfinished[:10]
     ]
-    caption = "Means over runs, with 95% intervals from resampling the runs."
+    caption = "Means over runs, with 95% intervals by Student's t."
     blocks.append(summary_table(tables, caption, [*_LEARNING, "shared_terms", "dialects"]))
     return Section("Overview", blocks)
 

@@ -87,7 +87,7 @@ def _conditions(histories: Sequence[History]) -> pd.DataFrame:
     return table[["condition", *table.columns.drop("condition")]]
 
 
-def tables(histories: Sequence[History]) -> Tables:
+def common_tables(histories: Sequence[History]) -> Tables:
     metrics = [_metrics(history) for history in histories]
     curves = stack(
         {"condition": history.source.condition} | columns

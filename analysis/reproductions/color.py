@@ -10,11 +10,11 @@ from emcomm.analysis.color import figures
 from emcomm.analysis.color.comparison import THESIS_TERMS
 from emcomm.analysis.color.space import chip_input
 from emcomm.analysis.pipeline import tabulate
-from emcomm.analysis.population import tables as population
 from emcomm.analysis.population.history import History
+from emcomm.analysis.population.tables import common_tables
 from emcomm.analysis.report import plotting
 from emcomm.analysis.report.page import Block, Plot, Section, Table
-from emcomm.analysis.reproductions.color_inputs import check as check
+from emcomm.analysis.reproductions import color_inputs
 from emcomm.analysis.reproductions.study import Condition, Findings, Request, with_factors
 from emcomm.analysis.statistics.intervals import summarize
 
@@ -26,6 +26,7 @@ PUBLISHED = {
     "human_random": (0.0,) * 9,
 }
 """Table 3.1.1, for 3 to 11 terms."""
+check = color_inputs.check
 
 
 def conditions(request: Request) -> list[Condition]:
@@ -78,7 +79,7 @@ def _terms_by_vocabulary(usage: pd.DataFrame) -> Figure:
 def findings(histories: Sequence[History], request: Request) -> Findings:
     paper1 = [history for history in histories if history.source.name.startswith("paper1")]
     tables = tabulate(paper1, request.data, request.prior)
-    runs = with_factors(population.tables(histories)["runs"], conditions(request))
+    runs = with_factors(common_tables(histories)["runs"], conditions(request))
     measures = ["terms", "reward"]
     first = summarize(runs[runs.paper == 1], ["perception_noise"], measures)
     second = summarize(runs[runs.paper == 2], ["perception_noise", "vocabulary"], measures)

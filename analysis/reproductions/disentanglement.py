@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from emcomm.analysis.disentanglement import pipeline as disentanglement
+from emcomm.analysis.disentanglement.pipeline import tabulate
 from emcomm.analysis.disentanglement.sections import trade_off
 from emcomm.analysis.report.page import Plot, Section, Table
 from emcomm.analysis.reproductions.study import Findings, Request
 from emcomm.experiment.errors import EmcommError, Interrupted
 from emcomm.experiment.folder import Folder
 from emcomm.experiment.runs import Run
+from emcomm.tasks.disentanglement import experiment
 from emcomm.tasks.disentanglement.files import holds_images
 from emcomm.tasks.disentanglement.settings import FIGURE_WEIGHTS, Disentanglement, resolve
 
@@ -45,16 +46,13 @@ def train(request: Request, folder: Folder, device: str | None, progress: bool) 
         if progress:
             print(name, file=sys.stderr)
         try:
-            disentanglement.train(settings, f"{folder.location}/runs/{name}", progress)
+            experiment.train(settings, f"{folder.location}/runs/{name}", progress)
         except Interrupted:
             raise Interrupted(f"{name} is saved. To go on, repeat the command") from None
 
 
 def findings(request: Request, folder: Folder) -> Findings:
-    found = {
-        name: disentanglement.tabulate(Run(f"{folder.location}/runs/{name}"))
-        for name in experiments(request)
-    }
+    found = {name: tabulate(Run(f"{folder.location}/runs/{name}")) for name in experiments(request)}
     linear, xor = found["linear"]["summary"], found["xor"]["summary"]
     tables = {"figure-5.2.1": linear, "xor": xor}
     figure = Plot(

@@ -15,7 +15,7 @@ from emcomm.analysis.pipeline import tabulate
 from emcomm.analysis.population.history import History
 from emcomm.analysis.report import plotting
 from emcomm.analysis.report.page import Plot, Section, Table
-from emcomm.analysis.reproductions.color_inputs import check as check
+from emcomm.analysis.reproductions import color_inputs
 from emcomm.analysis.reproductions.study import Condition, Findings, Request, with_factors
 from emcomm.analysis.statistics.intervals import summarize
 
@@ -45,6 +45,7 @@ _ALSO = [
     *("converged", "shared_terms", "dialects", "success_strangers", "kl_loss"),
     *("member_complexity", "complexity", "epsilon"),
 ]
+check = color_inputs.check
 
 
 def _departure(factor: str, level: Any, rounds: int) -> dict[str, Any]:

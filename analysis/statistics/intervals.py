@@ -1,59 +1,46 @@
-"""Means with 95% intervals, by the percentile bootstrap."""
+"""Means with 95% intervals, by Student's t distribution."""
 
 from collections.abc import Sequence
 
 import numpy as np
+import numpy.typing as npt
 import pandas as pd
+from scipy import special
 
 from emcomm.experiment.arrays import Floats
 
-RESAMPLES = 1000
-_GROUPS_AT_ONCE = 256
+ENDS = ("", "_low", "_high")
+"""What follows a measure's name in the columns of its mean and of its interval."""
 
 
-def resamples(count: int, seed: int = 0) -> Floats:
-    """`[RESAMPLES, count]`: how often each item is drawn. The same for every analysis."""
-    random = np.random.default_rng(seed)
-    return random.multinomial(count, np.full(count, 1 / count), RESAMPLES).astype(np.float64)
+def with_intervals(measures: Sequence[str]) -> list[str]:
+    return [measure + end for measure in measures for end in ENDS]
 
 
-def bounds(means: Floats) -> Floats:
-    """The interval's ends along the first axis, leaving out resamples that had no mean."""
-    ordered, defined = np.sort(means, 0), (~np.isnan(means)).sum(0)
-    places = np.multiply.outer([0.025, 0.975], (defined - 1).clip(0)).round().astype(np.int64)
-    return np.take_along_axis(ordered, places, 0)
+def margin(error: npt.ArrayLike, freedom: npt.ArrayLike) -> Floats:
+    """Half a 95% interval, from a standard error. NaN without a degree of freedom."""
+    return np.asarray(special.stdtrit(freedom, 0.975) * np.asarray(error))
 
 
-def _estimates(values: Floats) -> Floats:
-    """From `[items, ...]` to the mean, low and high, `[3, ...]`. NaN stands for no value."""
-    known, values = ~np.isnan(values), np.nan_to_num(values)
-    estimates = np.full((3, *values.shape[1:]), np.nan)
-    with np.errstate(invalid="ignore"):
-        estimates[0] = values.sum(0) / known.sum(0)
-        if len(values) > 1:
-            draws = resamples(len(values))
-            means = np.tensordot(draws, values, 1) / np.tensordot(draws, known, 1)
-            estimates[1:] = np.where(known.sum(0) > 1, bounds(means), np.nan)
-    return estimates
+def jackknife_variance(estimate: float, without_each: Floats) -> float:
+    """An estimate's variance, from its values with each independent unit left out in turn."""
+    count = len(without_each)
+    return float(np.square(without_each - estimate).sum() * (count - 1) / count)
 
 
 def summarize(table: pd.DataFrame, by: Sequence[str], measures: Sequence[str]) -> pd.DataFrame:
     """A row per group: its size `n`, and each measure's mean, `_low` and `_high`.
 
-    The rows of a group are resampled, so each should be an independent run or language.
+    The rows of a group must be independent, as runs with different seeds are. Missing values are
+    left out, and a single value gives no interval.
     """
     group = table.groupby(list(by), sort=False, dropna=False).ngroup().to_numpy()
-    order, sizes = group.argsort(kind="stable"), np.bincount(group)
-    starts = sizes.cumsum() - sizes
-    values = table[list(measures)].to_numpy(np.float64, na_value=np.nan)[order]
-    estimates = np.empty((3, len(sizes), len(measures)))
-    for size in np.unique(sizes):
-        alike = np.flatnonzero(sizes == size)
-        for some in np.array_split(alike, -(-len(alike) // _GROUPS_AT_ONCE)):
-            estimates[:, some] = _estimates(values[np.arange(size)[:, None] + starts[some]])
-    columns = {
-        measure + suffix: estimates[kind, :, index]
-        for index, measure in enumerate(measures)
-        for kind, suffix in enumerate(("", "_low", "_high"))
-    }
-    return table[list(by)].iloc[order[starts]].reset_index(drop=True).assign(n=sizes, **columns)
+    _, firsts, sizes = np.unique(group, return_index=True, return_counts=True)
+    values = pd.DataFrame(table[list(measures)].to_numpy(np.float64, na_value=np.nan))
+    groups = values.groupby(group)
+    means, counts = groups.mean().to_numpy(), groups.count().to_numpy()
+    margins = margin(groups.sem().to_numpy(), counts - 1)
+    estimates = np.stack([means, means - margins, means + margins], -1)
+    names = with_intervals(measures)
+    keys = table[list(by)].iloc[firsts].reset_index(drop=True).assign(n=sizes)
+    return keys.join(pd.DataFrame(estimates.reshape(len(sizes), len(names)), columns=names))

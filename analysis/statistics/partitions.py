@@ -4,7 +4,7 @@ import numpy as np
 import numpy.typing as npt
 from scipy import sparse
 
-from emcomm.analysis.statistics import intervals
+from emcomm.analysis.statistics.intervals import jackknife_variance, margin
 from emcomm.experiment.arrays import Floats, Ints
 from emcomm.populations.lexicons import Words
 
@@ -36,23 +36,45 @@ def adjusted_rand(ones: Words, others: Words) -> Floats:
     return np.asarray(np.divide(joined - chance, room, out=np.ones_like(room), where=room > 0))
 
 
-def mean_rand(ones: Words, others: Words | None = None) -> tuple[float, float, float]:
+def mean_of_pairs(scores: Floats, rows: Ints, columns: Ints | None) -> tuple[float, float, float]:
+    """The mean score of pairs, and its interval. `rows` and `columns` number the independent
+    units that the items come from. Without `columns`, the items are paired among themselves.
+
+    Pairs share items, so the interval comes from leaving out a unit at a time.
+    """
+    counted = np.ones(scores.shape)
+    if columns is None:
+        np.fill_diagonal(counted, 0)
+    if not counted.any():
+        return np.nan, np.nan, np.nan
+    cells = np.stack([scores * counted, counted])
+    whole = cells.sum((1, 2))[:, None]
+    by_row = np.stack([np.bincount(rows, each) for each in cells.sum(2)])
+    if columns is None:
+        same_unit = cells * (rows[:, None] == rows)
+        within = np.stack([np.bincount(rows, each) for each in same_unit.sum(2)])
+        left_out = [2 * by_row - within]
+    else:
+        left_out = [by_row, np.stack([np.bincount(columns, each) for each in cells.sum(1)])]
+    mean = float(whole[0, 0] / whole[1, 0])
+    remains = [whole - side for side in left_out]
+    if not all(count.all() for _, count in remains):
+        return mean, np.nan, np.nan
+    variance = sum(jackknife_variance(mean, total / count) for total, count in remains)
+    half = float(margin(np.sqrt(variance), min(len(count) for _, count in remains) - 1))
+    return mean, mean - half, mean + half
+
+
+def mean_rand(
+    ones: Words, others: Words | None = None, units: tuple[Ints, Ints] | None = None
+) -> tuple[float, float, float]:
     """The mean index between two groups of maps, or inside one, and its interval.
 
-    Pairs share maps, so it is the maps that are resampled.
+    `units` tells, for each group, which maps depend on each other, as those of one run do.
     """
-    is_inside = others is None
-    others = ones if others is None else others
-    if not len(ones) or len(others) < 1 + is_inside:
+    against = ones if others is None else others
+    if not len(ones) or not len(against):
         return np.nan, np.nan, np.nan
-    counted = 1 - is_inside * np.eye(len(ones), len(others))
-    scores = adjusted_rand(ones, others) * counted
-    mean = float(scores.sum() / counted.sum())
-    if counted.sum() <= 1 + is_inside:
-        return mean, np.nan, np.nan
-    left = intervals.resamples(len(ones))
-    right = left if is_inside else intervals.resamples(len(others), seed=1)
-    with np.errstate(invalid="ignore"):
-        means = (left @ scores * right).sum(1) / (left @ counted * right).sum(1)
-    low, high = intervals.bounds(means)
-    return mean, float(low), float(high)
+    given = units or (np.arange(len(ones)), np.arange(len(against)))
+    rows, columns = (np.unique(each, return_inverse=True)[1] for each in given)
+    return mean_of_pairs(adjusted_rand(ones, against), rows, None if others is None else columns)

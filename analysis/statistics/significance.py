@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
-from scipy import stats
 
-from emcomm.analysis.statistics.intervals import bounds, resamples
+from emcomm.analysis.statistics.intervals import jackknife_variance, margin
+from emcomm.experiment.arrays import Floats
 
 _PERMUTATIONS = 9999
 
@@ -18,23 +18,40 @@ class PairedTest(NamedTuple):
     """The mean of the scores less the baseline's."""
     difference_low: float
     difference_high: float
-    """Its 95% interval, by the bootstrap over pairs."""
+    """Its 95% interval, by Student's t over the pairs."""
     p: float
     """Two-sided, by flipping the differences' signs: exact for up to 13 pairs."""
     wins: int
     losses: int
 
 
+def weighted_margin(values: Floats, weights: Floats) -> float:
+    """Half the 95% interval of a weighted mean. With equal weights, it is Student's."""
+    total, weight = values @ weights, weights.sum()
+    without_each = (total - values * weights) / (weight - weights)
+    effective_count = weight**2 / np.square(weights).sum()  # Kish's
+    error = np.sqrt(jackknife_variance(total / weight, without_each))
+    return float(margin(error, max(effective_count - 1, 1)))
+
+
+def holm(p: "pd.Series[float]") -> "pd.Series[float]":
+    """Probabilities corrected for their number, by Holm's method."""
+    ordered = p.dropna().sort_values()
+    return (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1).reindex(p.index)
+
+
 def paired_test(
     scores: npt.ArrayLike, baseline: npt.ArrayLike, weights: npt.ArrayLike | None = None
 ) -> PairedTest:
     """A permutation test. With `weights`, such as each lemma's instances, the mean is weighted."""
+    from scipy import stats  # slow to import
+
     gaps = np.asarray(scores, np.float64) - np.asarray(baseline, np.float64)
     sizes = np.ones(len(gaps)) if weights is None else np.asarray(weights, np.float64)
-    weighted, low, high, p = gaps * sizes, np.nan, np.nan, np.nan
+    weighted, half, p = gaps * sizes, np.nan, np.nan
+    mean = float(weighted.sum() / sizes.sum())
     if len(gaps) > 1:
-        draws = resamples(len(gaps))
-        low, high = bounds(draws @ weighted / (draws @ sizes))
+        half = weighted_margin(gaps, sizes)
         p = stats.permutation_test(
             (weighted,),
             np.sum,
@@ -43,9 +60,8 @@ def paired_test(
             batch=1000,
             random_state=0,
         ).pvalue
-    estimates = map(float, (weighted.sum() / sizes.sum(), low, high, p))
-    difference, low, high, p = estimates
-    return PairedTest(difference, low, high, p, int((gaps > 0).sum()), int((gaps < 0).sum()))
+    wins, losses = int((gaps > 0).sum()), int((gaps < 0).sum())
+    return PairedTest(mean, mean - half, mean + half, float(p), wins, losses)
 
 
 def paired_tests(
@@ -61,5 +77,4 @@ def paired_tests(
         test = paired_test(both[method], both[baseline])
         rows.append({by: method, "against": baseline, **test._asdict()})
     tests = pd.DataFrame(rows, columns=[by, "against", *PairedTest._fields])
-    ordered = tests.p.sort_values()
-    return tests.assign(p_holm=(ordered * np.arange(len(tests), 0, -1)).cummax().clip(upper=1))
+    return tests.assign(p_holm=holm(tests.p))

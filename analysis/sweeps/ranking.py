@@ -79,15 +79,15 @@ def tabulate(trials: pd.DataFrame, curves: pd.DataFrame, settings: dict[str, Any
 
 
 def report_sweep(run: Run, trials_run: int = 0) -> SweepResult:
-    from emcomm.analysis.sweeps import sections as sweep_sections
+    from emcomm.analysis.sweeps.sections import sections
 
     settings, has_trials = run.settings, run.folder.has("trials")
     trials = run.table("trials") if has_trials else pd.DataFrame(columns=["trial", "status"])
     named = [name for name in (settings["metric"], settings["second_metric"]) if name]
     curves = run.table("curves") if len(trials) else pd.DataFrame(columns=[*CURVE_KEYS, *named])
     tables = tabulate(trials, curves, settings)
-    sections = sweep_sections.sections(trials, curves, tables, settings)
-    report = publish(run.folder, f"A sweep over {', '.join(settings['space'])}", tables, sections)
+    parts = sections(trials, curves, tables, settings)
+    report = publish(run.folder, f"A sweep over {', '.join(settings['space'])}", tables, parts)
     return SweepResult(run.folder, tables, report.figures, settings, trials, trials_run)
 
 

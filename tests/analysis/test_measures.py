@@ -130,9 +130,9 @@ def test_intervals_agree_with_scipy_and_skip_missing_values():
     values = np.random.default_rng(5).normal(size=40)
     table = pd.DataFrame({"group": ["few", *["many"] * 41], "x": [7, np.nan, *values]})
     few, many = summarize(table, ["group"], ["x"]).itertuples()
-    expected = stats.bootstrap((values,), np.mean, method="percentile", random_state=0)
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
     assert many.x == pytest.approx(values.mean())
-    assert (many.x_low, many.x_high) == pytest.approx(expected.confidence_interval, abs=0.04)
+    assert (many.x_low, many.x_high) == pytest.approx(expected)
     assert (few.n, few.x) == (1, 7)
     assert np.isnan(few.x_low)
 

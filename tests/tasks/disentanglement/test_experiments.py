@@ -10,12 +10,13 @@ import pytest
 import torch
 
 from emcomm import analysis
-from emcomm.analysis.disentanglement.pipeline import tabulate, train
+from emcomm.analysis.disentanglement.pipeline import tabulate
 from emcomm.experiment.devices import compute_mode
 from emcomm.experiment.errors import EmcommError, Interrupted
 from emcomm.experiment.runs import Run
 from emcomm.populations.penalties import l_sigma
 from emcomm.tasks.disentanglement import examples
+from emcomm.tasks.disentanglement.experiment import train
 from emcomm.tasks.disentanglement.principal_components import pca_curve
 from emcomm.tasks.disentanglement.runs import Models
 from emcomm.tasks.disentanglement.settings import resolve

@@ -1,0 +1,47 @@
+"""Starts a disentanglement experiment in a folder, or goes on with it."""
+
+import shlex
+
+import torch
+
+from emcomm.experiment.arrays import Arrays
+from emcomm.experiment.devices import choose_device, compute_mode
+from emcomm.experiment.errors import Interrupted
+from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.interruption import deferred_interrupt
+from emcomm.experiment.machine import require_memory
+from emcomm.experiment.progress import progress_bar
+from emcomm.experiment.runs import fresh_location
+from emcomm.tasks.disentanglement import examples, training
+from emcomm.tasks.disentanglement.runs import Models
+from emcomm.tasks.disentanglement.settings import Disentanglement
+
+
+def train(
+    settings: Disentanglement,
+    out: Location | None,
+    progress: bool = True,
+    inputs: Arrays | None = None,
+    kind: str = "disentanglement",
+) -> Models:
+    """Start the experiment in a folder, or go on with the same one there.
+
+    `inputs`, from `examples.prepare`, stand in for the file `settings.data`.
+    """
+    is_too_small_for_gpu = settings.device == "auto" and not settings.data
+    device = torch.device(choose_device("cpu" if is_too_small_for_gpu else settings.device))
+    inputs = inputs or examples.read_inputs(settings)
+    advice = "lower seeds or units, or use fewer examples"
+    require_memory(training.needed_bytes(settings, inputs), advice)
+    folder = Folder(out or fresh_location(f"disentangle-{settings.experiment}"))
+    with (
+        folder.locked(),
+        progress_bar("step", settings.steps, shown=progress) as report,
+        deferred_interrupt() as interrupt,
+        compute_mode(settings.threads),
+    ):
+        models = Models.open_or_create(folder, settings, inputs, kind)
+        if not models.train(inputs, device, report, interrupt):
+            way_on = ": emcomm resume" if kind == "disentanglement" else ", repeat with --out"
+            raise Interrupted(f"saved. To go on{way_on} {shlex.quote(str(folder))}")
+    return models
