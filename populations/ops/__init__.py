@@ -11,10 +11,14 @@ from torch import Tensor
 
 from emcomm.populations.ops import plain
 from emcomm.populations.ops.plain import Activation, AdamStep, Noise
+from emcomm.populations.ops.recurrent import plain as recurrent
+from emcomm.populations.ops.recurrent.plain import GATES, Cell
 
 __all__ = [
+    "GATES",
     "Activation",
     "AdamStep",
+    "Cell",
     "Noise",
     "adam",
     "argmax",
@@ -23,9 +27,11 @@ __all__ = [
     "look_up",
     "normal",
     "plain_torch",
+    "read",
     "sample",
     "search",
     "softmax",
+    "speak",
     "table_product",
     "tanh",
     "uniform",
@@ -50,7 +56,8 @@ def _fused_where_possible(meaning: _Operation) -> _Operation:
     @functools.cache
     def fused() -> Any:
         # Loading Numba takes a while, and neither a driver nor a GPU worker needs it.
-        return getattr(importlib.import_module(f"{__name__}.fused"), meaning.__name__)
+        package = meaning.__module__.removesuffix(".plain")
+        return getattr(importlib.import_module(f"{package}.fused"), meaning.__name__)
 
     @functools.wraps(meaning)
     def operation(first: Tensor, *rest: Any, **options: Any) -> Any:
@@ -72,3 +79,5 @@ argmax = _fused_where_possible(plain.argmax)
 linear_sample = _fused_where_possible(plain.linear_sample)
 table_product = _fused_where_possible(plain.table_product)
 adam = _fused_where_possible(plain.adam)
+read = _fused_where_possible(recurrent.read)
+speak = _fused_where_possible(recurrent.speak)

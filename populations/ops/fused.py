@@ -1,9 +1,5 @@
-"""The CPU kernels as differentiable torch functions, with the signatures of `plain.py`.
+"""The CPU kernels as differentiable torch functions, with the signatures of `plain.py`."""
 
-Kernels do not check bounds, so shapes and indices are checked here.
-"""
-
-import math
 from collections.abc import Iterable
 from typing import Any, cast
 
@@ -13,50 +9,16 @@ from torch import Tensor
 from torch.autograd import Function
 
 from emcomm.populations.ops import kernels
+from emcomm.populations.ops.calling import aligned, apply, as_array, checked, empty, require
 from emcomm.populations.ops.panels import padded
 from emcomm.populations.ops.plain import Activation, AdamStep, Noise, Trained
 
 _NO_KEYS = np.empty(0, np.int64)
 
-# Freeing one large block teaches glibc to keep a round's buffers, instead of faulting them in anew.
-np.empty(31 << 20, np.uint8)
-
-
-def _array(tensor: Tensor) -> Any:
-    return tensor.contiguous().numpy(force=True)
-
-
-def _empty(*shape: int) -> Any:
-    return np.empty(shape, np.float32)
-
-
-def _aligned(*shape: int) -> Any:
-    """On a cache line. torch would do that with memalign, whose blocks glibc may fail to reuse."""
-    room = _empty(math.prod(shape) + 16)
-    return room[-room.ctypes.data // 4 % 16 :][: len(room) - 16].reshape(shape)
-
-
-def _apply(function: type[Function], *arguments: Any) -> Any:
-    """`function.apply`, less its checks for torch.func, which cost as much as a small kernel."""
-    return super(Function, function).apply(*arguments)  # type: ignore[misc]
-
-
-def _require(fits: bool, operation: str, *tensors: Tensor) -> None:
-    if not fits:
-        shapes = " and ".join(str(list(tensor.shape)) for tensor in tensors)
-        raise ValueError(f"{operation} cannot take tensors of shape {shapes}")
-
-
-def _indices(index: Tensor, entries: int) -> Any:
-    array = _array(index.long())
-    if array.size and array.view(np.uint64).max() >= entries:  # negative ones read as huge
-        raise IndexError(f"an index is outside a table of {entries} entries")
-    return array
-
 
 def _draw(keys: Tensor, stream: int, count: int, gaussian: bool) -> Tensor:
-    out = _empty(keys.shape[0], count)
-    kernels.draw(_array(keys), stream, gaussian, out)
+    out = empty(keys.shape[0], count)
+    kernels.draw(as_array(keys), stream, gaussian, out)
     return torch.from_numpy(out)
 
 
@@ -69,38 +31,38 @@ def normal(keys: Tensor, stream: int, count: int) -> Tensor:
 
 
 def search(cumulative: Tensor, rows: Tensor, uniform: Tensor) -> Tensor:
-    _require(cumulative.numel() > 0 and rows.shape == uniform.shape[:1], "search", rows, uniform)
+    require(cumulative.numel() > 0 and rows.shape == uniform.shape[:1], "search", rows, uniform)
     found = np.empty(uniform.shape, np.int64)
-    kernels.search(_array(cumulative), _array(rows), _array(uniform), found)
+    kernels.search(as_array(cumulative), as_array(rows), as_array(uniform), found)
     return torch.from_numpy(found)
 
 
 class _LookUp(Function):
     @staticmethod
     def forward(ctx: Any, table: Tensor, index: Any) -> Tensor:
-        out = _empty(len(index), table.shape[1], index.shape[1])
-        kernels.look_up(_array(table), index, out)
+        out = empty(len(index), table.shape[1], index.shape[1])
+        kernels.look_up(as_array(table), index, out)
         ctx.index, ctx.shape = index, table.shape[1:]
         return torch.from_numpy(out)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-        table_grad = _empty(len(ctx.index), *ctx.shape)
-        kernels.look_up_backward(ctx.index, _array(grad), table_grad)
+        table_grad = empty(len(ctx.index), *ctx.shape)
+        kernels.look_up_backward(ctx.index, as_array(grad), table_grad)
         return torch.from_numpy(table_grad), None
 
 
 def look_up(table: Tensor, index: Tensor) -> Tensor:
     (tables, _, entries), (pairs, _) = table.shape, index.shape
-    _require(tables in (1, pairs), "look_up", table, index)
-    return cast(Tensor, _apply(_LookUp, table, _indices(index, entries)))
+    require(tables in (1, pairs), "look_up", table, index)
+    return cast(Tensor, apply(_LookUp, table, checked(index, entries)))
 
 
 class _Linear(Function):
     @staticmethod
     def forward(ctx: Any, weight: Tensor, x: Tensor, activation: int) -> Tensor:
-        out = _empty(*weight.shape[:2], x.shape[2])
-        ctx.arguments = (_array(weight), _array(x), activation, out)
+        out = empty(*weight.shape[:2], x.shape[2])
+        ctx.arguments = (as_array(weight), as_array(x), activation, out)
         kernels.linear(*ctx.arguments)
         result = torch.from_numpy(out)
         ctx.save_for_backward(weight, x, result)
@@ -110,23 +72,23 @@ class _Linear(Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor | None, None]:
         weight, x, _ = ctx.saved_tensors  # raises if one was changed in place
         wanted = ctx.needs_input_grad[1]
-        weight_grad = _empty(*weight.shape)
-        x_grad = _empty(weight.shape[0] if wanted else 0, *x.shape[1:])
-        kernels.linear_backward(_array(grad), weight_grad, x_grad, *ctx.arguments)
+        weight_grad = empty(*weight.shape)
+        x_grad = empty(weight.shape[0] if wanted else 0, *x.shape[1:])
+        kernels.linear_backward(as_array(grad), weight_grad, x_grad, *ctx.arguments)
         return torch.from_numpy(weight_grad), torch.from_numpy(x_grad) if wanted else None, None
 
 
 def linear(weight: Tensor, x: Tensor, activation: Activation | None = None) -> Tensor:
     (pairs, _, columns), (shown, inputs, _) = weight.shape, x.shape
-    _require(columns == inputs + 1 and shown in (1, pairs), "linear", weight, x)
-    return cast(Tensor, _apply(_Linear, weight, x, kernels.ACTIVATIONS[activation]))
+    require(columns == inputs + 1 and shown in (1, pairs), "linear", weight, x)
+    return cast(Tensor, apply(_Linear, weight, x, kernels.ACTIVATIONS[activation]))
 
 
 class _Tanh(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:
-        out = _empty(*x.shape)
-        kernels.squash(_array(x).reshape(1, -1), out.reshape(1, -1))
+        out = empty(*x.shape)
+        kernels.squash(as_array(x).reshape(1, -1), out.reshape(1, -1))
         ctx.save_for_backward(result := torch.from_numpy(out))
         return result
 
@@ -136,15 +98,15 @@ class _Tanh(Function):
 
 
 def tanh(x: Tensor) -> Tensor:
-    return cast(Tensor, _apply(_Tanh, x))
+    return cast(Tensor, apply(_Tanh, x))
 
 
 class _Softmax(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, noise: Noise | None, logarithm: bool) -> Tensor:
-        keys, stream, deviation = (_array(noise[0]), *noise[1:]) if noise else (_NO_KEYS, 0, 0)
-        out = _empty(*x.shape)
-        kernels.softmax(_array(x), keys, stream, float(deviation), logarithm, out)
+        keys, stream, deviation = (as_array(noise[0]), *noise[1:]) if noise else (_NO_KEYS, 0, 0)
+        out = empty(*x.shape)
+        kernels.softmax(as_array(x), keys, stream, float(deviation), logarithm, out)
         result = torch.from_numpy(out)
         ctx.logarithm = logarithm
         ctx.save_for_backward(result)
@@ -152,29 +114,31 @@ class _Softmax(Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
-        x_grad = _empty(*grad.shape)
-        kernels.softmax_backward(_array(ctx.saved_tensors[0]), _array(grad), ctx.logarithm, x_grad)
+        x_grad = empty(*grad.shape)
+        kernels.softmax_backward(
+            as_array(ctx.saved_tensors[0]), as_array(grad), ctx.logarithm, x_grad
+        )
         return torch.from_numpy(x_grad), None, None
 
 
 def softmax(x: Tensor, noise: Noise | None = None, logarithm: bool = False) -> Tensor:
     pairs, features, _ = x.shape
-    _require(features > 0 and (noise is None or noise.keys.shape[0] == pairs), "softmax", x)
-    return cast(Tensor, _apply(_Softmax, x, noise, logarithm))
+    require(features > 0 and (noise is None or noise.keys.shape[0] == pairs), "softmax", x)
+    return cast(Tensor, apply(_Softmax, x, noise, logarithm))
 
 
 def sample(probabilities: Tensor, uniform: Tensor) -> Tensor:
-    _require(probabilities.shape[::2] == uniform.shape, "sample", probabilities, uniform)
-    choice = _empty(*uniform.shape)
-    kernels.sample(_array(probabilities), _array(uniform), choice)
+    require(probabilities.shape[::2] == uniform.shape, "sample", probabilities, uniform)
+    choice = empty(*uniform.shape)
+    kernels.sample(as_array(probabilities), as_array(uniform), choice)
     return torch.from_numpy(choice).long()
 
 
 def argmax(x: Tensor) -> Tensor:
     pairs, features, games = x.shape
-    _require(features > 0, "argmax", x)
-    choice = _empty(pairs, games)
-    kernels.argmax(_array(x), choice)
+    require(features > 0, "argmax", x)
+    choice = empty(pairs, games)
+    kernels.argmax(as_array(x), choice)
     return torch.from_numpy(choice).long()
 
 
@@ -182,12 +146,12 @@ class _LinearSample(Function):
     @staticmethod
     def forward(ctx: Any, weight: Tensor, x: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
         pairs, games = uniform.shape
-        choice, log_prob, ctx.totals = _empty(3, pairs, games)
-        residual = torch.from_numpy(_aligned(pairs, weight.shape[1], padded(games)))
+        choice, log_prob, ctx.totals = empty(3, pairs, games)
+        residual = torch.from_numpy(aligned(pairs, weight.shape[1], padded(games)))
         kernels.linear_sample(
-            _array(weight),
-            _array(x),
-            _array(uniform),
+            as_array(weight),
+            as_array(x),
+            as_array(uniform),
             choice,
             log_prob,
             residual.numpy(),
@@ -199,9 +163,9 @@ class _LinearSample(Function):
 
     @staticmethod
     def backward(ctx: Any, _: None, grad: Tensor) -> tuple[Tensor, Tensor, None]:
-        weight, x, residual = map(_array, ctx.saved_tensors)
-        weight_grad, x_grad = _empty(*weight.shape), _empty(*x.shape)
-        scale = -_array(grad) / ctx.totals
+        weight, x, residual = map(as_array, ctx.saved_tensors)
+        weight_grad, x_grad = empty(*weight.shape), empty(*x.shape)
+        scale = -as_array(grad) / ctx.totals
         kernels.linear_sample_backward(weight, x, residual, scale, weight_grad, x_grad)
         return torch.from_numpy(weight_grad), torch.from_numpy(x_grad), None
 
@@ -209,34 +173,34 @@ class _LinearSample(Function):
 def linear_sample(weight: Tensor, x: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
     (pairs, choices, columns), games = weight.shape, x.shape[2]
     fits = choices > 0 and x.shape[:2] == (pairs, columns - 1) and uniform.shape == (pairs, games)
-    _require(fits, "linear_sample", weight, x, uniform)
-    return cast(tuple[Tensor, Tensor], _apply(_LinearSample, weight, x, uniform))
+    require(fits, "linear_sample", weight, x, uniform)
+    return cast(tuple[Tensor, Tensor], apply(_LinearSample, weight, x, uniform))
 
 
 class _TableProduct(Function):
     @staticmethod
     def forward(ctx: Any, table: Any, index: Any, values: Tensor) -> Tensor:
-        out = _empty(len(index), values.shape[2], index.shape[1])
-        kernels.table_product(table, index, _array(values), out)
+        out = empty(len(index), values.shape[2], index.shape[1])
+        kernels.table_product(table, index, as_array(values), out)
         ctx.rows, ctx.shape = (table, index), values.shape
         return torch.from_numpy(out)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, None, Tensor]:
         table, index = ctx.rows
-        values_grad = _empty(*ctx.shape)
-        kernels.table_product_backward(table, index, _array(grad), values_grad)
+        values_grad = empty(*ctx.shape)
+        kernels.table_product_backward(table, index, as_array(grad), values_grad)
         return None, None, torch.from_numpy(values_grad)
 
 
 def table_product(table: Tensor, index: Tensor, values: Tensor) -> Tensor:
     fits = values.shape[:2] == (index.shape[0], table.shape[1])
-    _require(fits, "table_product", table, index, values)
-    return cast(Tensor, _apply(_TableProduct, _array(table), _indices(index, len(table)), values))
+    require(fits, "table_product", table, index, values)
+    return cast(Tensor, apply(_TableProduct, as_array(table), checked(index, len(table)), values))
 
 
 def adam(rows: Tensor, step: AdamStep, tensors: Iterable[Trained]) -> None:
-    arrays = _array(rows), *map(_array, step[:3]), step.constants
+    arrays = as_array(rows), *map(as_array, step[:3]), step.constants
     for weights, means, squares, grads in tensors:
-        flat = _array(grads).reshape(len(rows), weights.shape[1])
+        flat = as_array(grads).reshape(len(rows), weights.shape[1])
         kernels.adam(weights.numpy(), means.numpy(), squares.numpy(), flat, *arrays)

@@ -58,7 +58,7 @@ def search(cumulative: Any, rows: Any, uniform: Any, found: Any) -> None:
 
 
 @helper
-def _fill_row(matrix: Any, row: int, value: float) -> None:
+def fill_row(matrix: Any, row: int, value: float) -> None:
     for game in range(0, matrix.shape[1], LANES):
         store(matrix, row, game, floats(value))
 
@@ -67,7 +67,7 @@ def _fill_row(matrix: Any, row: int, value: float) -> None:
 def linear(weight: Any, x: Any, activation: int, out: Any) -> None:
     inputs, games = x.shape[1:]
     packed = panel(inputs + 1, games)
-    _fill_row(packed, inputs, 1.0)
+    fill_row(packed, inputs, 1.0)
     for pair in range(len(out)):
         y = out[pair]
         copy_rows(x[pair % len(x)], packed)
@@ -110,7 +110,7 @@ def squash(x: Any, out: Any) -> None:
 
 
 @helper
-def _exponentiate(logits: Any, game: int, out: Any) -> Any:
+def exponentiate(logits: Any, game: int, out: Any) -> Any:
     """Write `exp(logits - peak)` for one vector of games; return the peak and the sum."""
     peak = other = load(logits, len(logits) - 1, game)
     for row in range(0, len(logits) - 1, 2):  # two chains, since each step waits for the last
@@ -126,7 +126,7 @@ def _exponentiate(logits: Any, game: int, out: Any) -> Any:
 
 
 @helper
-def _invert(weights: Any, game: int, threshold: Any) -> Any:
+def invert(weights: Any, game: int, threshold: Any) -> Any:
     """How many of the running sums over all but the last row lie below the threshold."""
     running, count = floats(0.0), floats(0.0)
     for row in range(len(weights) - 1):
@@ -150,7 +150,7 @@ def softmax(x: Any, keys: Any, stream: int, noise: float, logarithm: bool, out: 
                     value = fma(load(draws, 0, row * games + game), noise, value)
                 store(logits, row, game, value)
         for game in range(0, games, LANES):
-            peak, total = _exponentiate(logits, game, weights)
+            peak, total = exponentiate(logits, game, weights)
             scale, log_total = 1.0 / total, log(total)
             for row in range(rows):
                 if logarithm:
@@ -180,19 +180,23 @@ def softmax_backward(out: Any, grad: Any, logarithm: bool, x_grad: Any) -> None:
 def sample(probabilities: Any, uniform: Any, choice: Any) -> None:
     for pair in range(len(choice)):
         for game in range(0, choice.shape[1], LANES):
-            store(choice, pair, game, _invert(probabilities[pair], game, load(uniform, pair, game)))
+            store(choice, pair, game, invert(probabilities[pair], game, load(uniform, pair, game)))
+
+
+@helper
+def best_row(values: Any, game: int) -> Any:
+    peak, best = load(values, 0, game), floats(0.0)
+    for row in range(1, len(values)):
+        value = load(values, row, game)
+        peak, best = maximum(peak, value), where(peak < value, row, best)
+    return best
 
 
 @kernel()
 def argmax(x: Any, choice: Any) -> None:
     for pair in range(len(x)):
-        values = x[pair]
         for game in range(0, x.shape[2], LANES):
-            peak, best = load(values, 0, game), floats(0.0)
-            for row in range(1, len(values)):
-                value = load(values, row, game)
-                peak, best = maximum(peak, value), where(peak < value, row, best)
-            store(choice, pair, game, best)
+            store(choice, pair, game, best_row(x[pair], game))
 
 
 @kernel()
@@ -202,15 +206,15 @@ def linear_sample(
     """`residual / -totals` is left as the gradient of `log_prob` with respect to the logits."""
     inputs, games = x.shape[1:]
     packed = panel(inputs + 1, games)
-    _fill_row(packed, inputs, 1.0)
+    fill_row(packed, inputs, 1.0)
     for pair in range(len(x)):
         logits = residual[pair]
         copy_rows(x[pair], packed)
         multiply(weight[pair], packed, logits[:, : (games + LANES - 1) // LANES * LANES])
         for game in range(0, games, LANES):
-            _, total = _exponentiate(logits, game, logits)
+            _, total = exponentiate(logits, game, logits)
             store(totals, pair, game, total)
-            store(choice, pair, game, _invert(logits, game, load(uniform, pair, game) * total))
+            store(choice, pair, game, invert(logits, game, load(uniform, pair, game) * total))
             for lane in range(game, min(game + LANES, games)):
                 chosen = int(choice[pair, lane])
                 log_prob[pair, lane] = logits[chosen, lane]
@@ -269,7 +273,7 @@ def look_up_backward(index: Any, grad: Any, table_grad: Any) -> None:
     for pair in range(len(grad)):
         transpose(grad[pair], rows)
         for entry in range(entries):
-            _fill_row(sums, entry, 0.0)
+            fill_row(sums, entry, 0.0)
         for game in range(games):
             entry = index[pair, game]
             for column in range(0, features, LANES):

@@ -4,6 +4,7 @@ Numba's auto-vectoriser leaves short loops mostly scalar, and a batch of games i
 `Lanes` is one LLVM vector, which LLVM lowers to AVX-512, AVX2 or NEON as the host allows.
 """
 
+import functools
 import operator
 import zlib
 from collections.abc import Callable
@@ -22,8 +23,11 @@ if _FEATURES is None:
     _FEATURES = codegen.get_host_cpu_features()
 LANES = 16 if "+avx512f" in _FEATURES else 8
 
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_FINGERPRINT = f"{zlib.crc32(_SOURCES):08x}"
+
+@functools.cache
+def _fingerprint(folder: Path) -> str:
+    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return f"{zlib.crc32(b''.join(path.read_bytes() for path in sources)):08x}"
 
 
 def kernel(signature: str | None = None) -> Callable[[Function], Function]:
@@ -31,7 +35,7 @@ def kernel(signature: str | None = None) -> Callable[[Function], Function]:
 
     def compile_function(function: Function) -> Function:
         # Numba notices edits to a kernel's own file only; the name covers its helpers' too.
-        function.__qualname__ += f"_{_FINGERPRINT}"
+        function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename).parent)}"
         compiler = numba.njit(signature, cache=True, nogil=True, error_model="numpy")
         return cast(Function, compiler(function))
 

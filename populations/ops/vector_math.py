@@ -52,7 +52,7 @@ def maximum(floor: Any, x: Any) -> Any:
 
 @helper
 def exp(x: Any) -> Any:
-    """For x <= 0."""
+    """For x <= 87."""
     power = maximum(-126.0, x * 1.4426950408889634)
     shifted = power + _ROUNDER
     return _polynomial(_EXP2, power - (shifted - _ROUNDER)) * from_bits(bits_of(shifted) << 23)
@@ -73,6 +73,11 @@ def tanh(x: Any) -> Any:
     decay = exp(where(x < 0.0, x, 0.0 - x) * 2.0)
     size = (1.0 - decay) / (1.0 + decay)
     return where(x < 0.0, 0.0 - size, size)
+
+
+@helper
+def sigmoid(x: Any) -> Any:
+    return 1.0 / (1.0 + exp(0.0 - maximum(-87.0, x)))
 
 
 @helper

@@ -2,29 +2,16 @@
 
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
 from emcomm.populations.ops import AdamStep, Noise, fused, plain
+from tests.support.tensors import assert_same_value_and_gradients, quick, random
 
 sizes = st.integers(1, 130)
 shapes = given(pairs=st.integers(0, 3), inputs=sizes, outputs=sizes, games=sizes)
-quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)
 KEYS = torch.tensor([0, 1, -7, 2**62 + 12345])
-
-
-def random(*shape):
-    return torch.randn(shape, generator=torch.Generator().manual_seed(sum(shape)))
-
-
-def assert_same_value_and_gradients(call, *tensors):
-    results = []
-    for backend in (fused, plain):
-        leaves = [tensor.clone().requires_grad_() for tensor in tensors]
-        value = call(backend, *leaves)
-        results.append([value, *torch.autograd.grad((value * random(*value.shape)).sum(), leaves)])
-    torch.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize("count", [1, 17, 5000])

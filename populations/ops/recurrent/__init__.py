@@ -1,0 +1,1 @@
+"""Recurrent networks that read or speak a whole message in one operation."""
