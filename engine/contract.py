@@ -17,6 +17,7 @@ from emcomm.engine.training.worker import Worker
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.devices import compute_mode
 from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.settings import Stored
 from emcomm.populations.game import ROLES
 
 _ROUNDS = 3
@@ -111,7 +112,7 @@ def check_game(name: str, **settings: Any) -> tuple[str, ...]:
 
     `name` is as in `--game`. Other arguments are settings, as `simulate` takes them.
     """
-    resolved, game = resolve({"game": name}, settings, _SMALL)
+    resolved, game = resolve({"game": name}, settings, Stored(_SMALL))
     job = Job(game, resolved.model_dump(), read_inputs(resolved, game))
     alone = Assignment(range(1))
     with compute_mode(1):

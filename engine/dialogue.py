@@ -73,8 +73,8 @@ class Opponent:
     def __init__(self, location: Location, seat: int = 0, run: int = 0) -> None:
         stored = Run(location, "simulation")
         settings, game_type = resolve(stored.settings, preset=False)
-        if settings.trainer == "ppo":
-            raise EmcommError("playing needs the game's own networks, and trainer=ppo has others")
+        if not settings.chosen_trainer.uses_game_agents:
+            raise EmcommError(f"playing needs the game's own networks, not {settings.trainer}'s")
         if not (0 <= seat < settings.population and 0 <= run < settings.seeds):
             last_seat, last_run = settings.population - 1, settings.seeds - 1
             raise EmcommError(

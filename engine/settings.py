@@ -1,14 +1,16 @@
 """Everything that defines a simulation."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, create_model, model_validator
 
 from emcomm.engine.games import GameType, find_game
+from emcomm.engine.trainers import TRAINERS, Trainer, TrainerName
 from emcomm.experiment.errors import EmcommError, suggestion
-from emcomm.experiment.settings import Settings, merge, validate
+from emcomm.experiment.idle import refuse_idle
+from emcomm.experiment.settings import OF_AGENTS, Need, Settings, fields, merge, validate
 from emcomm.populations.game import GameSettings
 from emcomm.populations.society import SocietySettings
 from emcomm.populations.stack import OptimizerSettings
@@ -39,7 +41,7 @@ class Simulation(Settings):
     game: GameSettings = GameSettings()
     society: SocietySettings = SocietySettings()
     optimizer: OptimizerSettings = OptimizerSettings()
-    trainer: Literal["engine", "rllib", "ppo"] = "engine"
+    trainer: TrainerName = "engine"
     """`engine` is the fastest. `rllib` trains the same networks and losses in RLlib Learners.
     `ppo` is RLlib's stock PPO, with its own networks, on the rules of the game."""
     ppo: PpoSettings = PpoSettings()
@@ -81,12 +83,33 @@ class Simulation(Settings):
             raise ValueError(f"{self.workers} workers are more than there are agents")
         if self.workers == 0 and self.address:
             raise ValueError("workers=0 runs without Ray, so it cannot use an address")
-        if self.trainer == "ppo":
-            if (self.workers or 0) > self.seeds:
-                raise ValueError("trainer=ppo cannot split a run; use at most one worker per seed")
-            if society.lifetimes == "generations" or society.learning_rate_spread:
-                raise ValueError("trainer=ppo has neither generations nor unequal learning rates")
+        trainer = self.chosen_trainer
+        if not trainer.splits_runs and (self.workers or 0) > self.seeds:
+            raise ValueError(
+                f"trainer={self.trainer} cannot split a run; use at most one worker per seed"
+            )
+        changes_learning = society.lifetimes == "generations" or society.learning_rate_spread
+        if changes_learning and not trainer.uses_game_agents:
+            raise ValueError(
+                f"trainer={self.trainer} has neither generations nor unequal learning rates"
+            )
         return self
+
+    @property
+    def chosen_trainer(self) -> Trainer:
+        return TRAINERS[self.trainer]
+
+    def needs(self) -> Iterator[Need]:
+        for name, trainer in TRAINERS.items():
+            yield Need(trainer.own_settings, f"trainer={name}", self.trainer == name)
+        of_game = fields(type(self.game), "game.")
+        of_agents = [name for name, field in of_game if OF_AGENTS in field.metadata]
+        suitable = [name for name, trainer in TRAINERS.items() if trainer.uses_game_agents]
+        yield Need(
+            " ".join(["optimizer", *of_agents]),
+            f"trainer={' or '.join(suitable)}",
+            self.trainer in suitable,
+        )
 
 
 @functools.cache
@@ -101,10 +124,12 @@ def resolve(*layers: Mapping[str, Any], preset: bool = True) -> tuple[Simulation
     if not isinstance(given["game"], dict):
         raise EmcommError("game should be a name or a group of settings")
     game = find_game(str(given["game"].get("name")))
-    if preset:
-        name, presets = str(given.get("preset", "default")), {"default": {}, **game.presets}
-        given["preset"] = name = name.lower() if name.lower() in presets else name
-        if name not in presets:
-            raise EmcommError(f"unknown preset {name!r}; {suggestion(name, presets)}")
-        given = merge(presets[name], given)
-    return validate(settings_type(game), given), game
+    if not preset:
+        return validate(settings_type(game), given), game
+    name, presets = str(given.get("preset", "default")), {"default": {}, **game.presets}
+    given["preset"] = name = name.lower() if name.lower() in presets else name
+    if name not in presets:
+        raise EmcommError(f"unknown preset {name!r}; {suggestion(name, presets)}")
+    settings = validate(settings_type(game), merge(presets[name], given))
+    refuse_idle(settings, presets[name], layers)
+    return settings, game

@@ -8,7 +8,7 @@ import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
@@ -22,6 +22,30 @@ Assignments = Sequence[str] | Mapping[str, Any]
 ConfigFile = str | os.PathLike[str] | None
 MAX_FILE_BYTES = 1 << 20
 MAX_DEPTH = 16
+FROM_USER = "from a user"
+"""The validation context of settings that a user gave, as against ones that code constructs."""
+_CLOSE_ENOUGH = 0.75
+
+_Value = TypeVar("_Value")
+OF_AGENTS = "of the agents"
+OfAgents = Annotated[_Value, OF_AGENTS]
+"""Marks a game's setting as one of its networks or their learning, and not of its rules:
+`hidden: OfAgents[int] = 20`. A trainer with networks of its own has no use for it."""
+
+
+class Need(NamedTuple):
+    """What some settings need in order to act:
+    `Need("temperature", "channel=gumbel", self.channel == "gumbel")`."""
+
+    names: str
+    """Settings or groups, with blanks between. A name that this group lacks counts from the top."""
+    condition: str
+    """Ends the sentence "it needs ...". Begin it with the name of the setting to change."""
+    is_met: bool
+
+
+class Stored(dict[str, Any]):
+    """A layer of settings that emcomm wrote. Its values are not refused for being idle."""
 
 
 class Settings(BaseModel):
@@ -37,6 +61,11 @@ class Settings(BaseModel):
         kind = cls.model_fields[str(about.field_name)].annotation
         is_choice = get_origin(kind) is Literal and isinstance(given, str)
         return given.lower() if is_choice and given.lower() in get_args(kind) else given
+
+    def needs(self) -> Iterator[Need]:
+        """What this group's settings need in order to act. A subclass yields its own after
+        `yield from super().needs()`."""
+        yield from ()
 
 
 Model = TypeVar("Model", bound=Settings)
@@ -100,10 +129,12 @@ def read_file(path: Path) -> Tree:
 
 
 def read_config(path: Path) -> Tree:
-    """A settings file, or the `config.json` of an earlier run."""
+    """A settings file, the `config.json` of an earlier run, or the `best.yaml` in a sweep."""
     match tree := read_file(path):
         case {"format_version": _, "settings": dict(stored)}:
-            return stored
+            return Stored(stored)
+    if path.name == "best.yaml" and path.with_name("config.json").expanduser().is_file():
+        return Stored(tree)
     return tree
 
 
@@ -173,25 +204,31 @@ def describe(settings: BaseModel) -> Iterator[tuple[str, str, str]]:
         yield name, json.dumps(values[name]).strip('"').replace("null", "none"), meaning
 
 
-def _nearest(name: str, model: type[BaseModel]) -> str:
-    def likeness(valid: str) -> float:
-        spellings = (name, valid), (name.rpartition(".")[2], valid.rpartition(".")[2])
-        return sum(difflib.SequenceMatcher(None, *pair).ratio() for pair in spellings)
+def _advice(name: str, model: type[BaseModel]) -> str:
+    """The setting that a name misspells, or puts in the wrong group."""
 
-    return max(dict(fields(model)), key=likeness)
+    def likeness(valid: str) -> tuple[float, float]:
+        last_parts = name.rpartition(".")[2], valid.rpartition(".")[2]
+        whole = difflib.SequenceMatcher(None, name, valid).ratio()
+        return difflib.SequenceMatcher(None, *last_parts).ratio(), whole
+
+    nearest = max(dict(fields(model)), key=likeness)
+    if likeness(nearest)[0] >= _CLOSE_ENOUGH:
+        return f"did you mean {nearest!r}?"
+    return "`emcomm settings` lists them"
 
 
 def validate(model: type[Model], tree: Tree) -> Model:
     """Check settings, reporting the first fault in one line."""
     try:
-        return model.model_validate(tree)
+        return model.model_validate(tree, context=FROM_USER)
     except ValidationError as error:
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     name = ".".join(str(part) for part in fault["loc"] if re.fullmatch(r"[a-z_\d]+", str(part)))
     if fault["type"] == "extra_forbidden":
         name, value = ".".join(map(str, fault["loc"])), fault["input"]
         name += f".{next(iter(value))}" if isinstance(value, dict) and value else ""
-        raise EmcommError(f"unknown setting {name!r}; did you mean {_nearest(name, model)!r}?")
+        raise EmcommError(f"unknown setting {name!r}; {_advice(name, model)}")
     if fault["type"] == "value_error":
         raise EmcommError(fault["msg"].removeprefix("Value error, "))
     demand = fault["msg"].replace("Input should", "should", 1)

@@ -3,13 +3,14 @@
 Each takes `[examples, units]`, or `[models, examples, units]` and gives a value for each model.
 """
 
+from collections.abc import Iterator
 from typing import Any, Literal, Self
 
 import torch
 from pydantic import Field, model_validator
 from torch import Tensor
 
-from emcomm.experiment.settings import Settings
+from emcomm.experiment.settings import Need, OfAgents, Settings
 
 Kind = Literal["lsigma", "l1", "decov"]
 
@@ -104,12 +105,12 @@ class Penalty(torch.nn.Module):
 
 
 class PenaltySettings(Settings):
-    penalty: Kind = "lsigma"
+    penalty: OfAgents[Kind] = "lsigma"
     """On the hidden layer: `lsigma` is the mean absolute covariance of its units, `l1` their mean
     absolute activation, and `decov` half the sum of their squared covariances."""
-    penalty_weight: float = Field(0.0, ge=0)
+    penalty_weight: OfAgents[float] = Field(0.0, ge=0)
     """The penalty's factor in the loss, λ. 0 turns it off."""
-    penalty_diagonal: bool = True
+    penalty_diagonal: OfAgents[bool] = True
     """Whether `lsigma` counts each unit's own variance, as the thesis's formula does."""
 
     @model_validator(mode="after")
@@ -117,6 +118,11 @@ class PenaltySettings(Settings):
         if self.penalty_weight and self.penalty != "l1" and getattr(self, "batch", 2) < 2:
             raise ValueError(f"the penalty {self.penalty} needs a batch of 2 or more")
         return self
+
+    def needs(self) -> Iterator[Need]:
+        yield from super().needs()
+        yield Need("penalty penalty_diagonal", "penalty_weight above 0", self.penalty_weight > 0)
+        yield Need("penalty_diagonal", "penalty=lsigma", self.penalty == "lsigma")
 
 
 def activation_penalty(hidden: Tensor, settings: PenaltySettings) -> Tensor:

@@ -1,5 +1,6 @@
 """Who talks to whom, how often, and for how long."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -8,7 +9,7 @@ from pydantic import Field, model_validator
 from scipy import special
 
 from emcomm.experiment.arrays import Arrays, Ints
-from emcomm.experiment.settings import Settings
+from emcomm.experiment.settings import Need, Settings
 from emcomm.populations import keys, topologies
 from emcomm.populations.keys import Keys
 from emcomm.populations.turnover import Lifetimes, Lives
@@ -72,26 +73,24 @@ class SocietySettings(Settings):
         return given
 
     @model_validator(mode="after")
-    def _refuse_idle_settings(self) -> Self:
-        def is_changed(name: str) -> bool:
-            default = type(self).model_fields[name].get_default(call_default_factory=True)
-            return bool(getattr(self, name) != default)
-
-        needs = {
-            name: (f"topology={kind}", self.topology == kind) for name, kind in _TOPOLOGY_OF.items()
-        } | {
-            "degree": ("topology=small-world or scale-free", self.topology in _HAVE_A_DEGREE),
-            "talkativeness_spread": ("participation below 1", self.participation < 1),
-            "lifetimes": ("lifespan", self.lifespan is not None),
-            "bottleneck": ("lifetimes=generations", self.lifetimes == "generations"),
-            "lessons": ("lifetimes=generations", self.lifetimes == "generations"),
-        }
-        for name, (need, is_met) in needs.items():
-            if is_changed(name) and not is_met:
-                raise ValueError(f"society.{name} needs society.{need}")
+    def _check_file(self) -> Self:
         if self.topology == "edges" and self.edges is None:
             raise ValueError("society.topology=edges needs a file in society.edges")
         return self
+
+    def needs(self) -> Iterator[Need]:
+        for name, kind in _TOPOLOGY_OF.items():
+            yield Need(name, f"topology={kind}", self.topology == kind)
+        has_degree = self.topology in _HAVE_A_DEGREE
+        yield Need("degree", "topology=small-world or scale-free", has_degree)
+        yield Need("mixing contact mixing_schedule", "communities=2 or more", self.communities > 1)
+        is_overruled = self.contact in self.mixing_schedule
+        yield Need("mixing", "mixing_schedule to omit the round of contact", not is_overruled)
+        yield Need("contact", "mixing above 0", self.mixing > 0 or bool(self.mixing_schedule))
+        yield Need("talkativeness_spread", "participation below 1", self.participation < 1)
+        yield Need("lifetimes", "lifespan", self.lifespan is not None)
+        yield Need("bottleneck lessons", "lifetimes=generations", self.lifetimes == "generations")
+        yield Need("bottleneck", "lessons above 0", self.lessons > 0)
 
     @property
     def groups(self) -> int:

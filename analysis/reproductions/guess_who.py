@@ -34,7 +34,8 @@ def check(request: Request) -> None:
 
 def _variants(rounds: int) -> Iterator[tuple[str, str, dict[str, Any]]]:
     rising = {"noise_start": 0.1, "noise_end": 1, "noise_rounds": rounds}
-    four = {"candidates": 4, "questions": 2, "words": 8, "stateful": True} | rising
+    shape = {"candidates": 4, "questions": 2, "words": 8, "stateful": True}
+    four = shape | rising
     for words in (2, 4, 8):
         yield (
             "two candidates",
@@ -44,7 +45,7 @@ def _variants(rounds: int) -> Iterator[tuple[str, str, dict[str, Any]]]:
         yield "four candidates", f"{words} words", four | {"words": words}
     yield "noise", "rising", four
     for noise in (0, 0.1, 0.5, 1):
-        yield "noise", f"σ = {noise}", four | {"noise_start": noise, "noise_end": noise}
+        yield "noise", f"σ = {noise}", shape | {"noise_start": noise, "noise_end": noise}
     for words in (8, 2):
         yield "memory", f"{words} words, state", four | {"words": words}
         yield "memory", f"{words} words, no state", four | {"words": words, "stateful": False}

@@ -58,7 +58,7 @@ def cluster_address(settings: Simulation) -> str | None:
 
 
 def choose_device(settings: Simulation, gpus: float, where: str) -> str:
-    prefers_cpu = settings.device == "auto" and settings.trainer == "ppo"
+    prefers_cpu = settings.device == "auto" and settings.chosen_trainer.prefers_cpu
     return devices.choose_device("cpu" if prefers_cpu else settings.device, gpus, where)
 
 

@@ -20,9 +20,9 @@ def session(settings: Simulation, job: Job, needed_bytes: int) -> Iterator[Start
         return
     device = choose_device(settings, devices.local_gpus(), "this machine")
     with ExitStack() as stack:
-        if settings.trainer == "ppo" and not is_ray_running():
+        if settings.chosen_trainer.needs_ray and not is_ray_running():
             from emcomm.engine.cluster.ray_session import private_ray
 
-            # PPO needs Ray's object store even in one process, and would start an open Ray.
+            # Left to itself, the trainer would start a Ray that is open to the network.
             stack.enter_context(private_ray(cpus=0, gpus=devices.local_gpus()))
         yield lambda round: nullcontext(LocalPool(job, device, round))

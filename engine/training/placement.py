@@ -25,7 +25,7 @@ def assign(seeds: int, workers: int) -> list[Assignment]:
 
 def useful_workers(settings: Simulation, slots: int, slots_per_node: int) -> int:
     """The default: one per run while there is room, and more only where a split pays."""
-    if settings.seeds >= slots or settings.trainer == "ppo":
+    if settings.seeds >= slots or not settings.chosen_trainer.splits_runs:
         return max(1, min(slots, settings.seeds))
     games = settings.population * settings.game.batch * settings.society.participation
     worthwhile = min(int(games // _GAMES_WORTH_A_WORKER), settings.population // 8)

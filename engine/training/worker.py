@@ -8,6 +8,7 @@ import numpy as np
 
 from emcomm.engine.recording import observation
 from emcomm.engine.recording.observation import Observation
+from emcomm.engine.trainers import TRAINERS
 from emcomm.engine.training import iterated_learning, schedule
 from emcomm.engine.training.cuda_graphs import GraphedBatches
 from emcomm.engine.training.job import Assignment, Job
@@ -17,12 +18,6 @@ from emcomm.experiment.devices import compute_mode
 from emcomm.populations.batching import PairBatch
 from emcomm.populations.exchange import Communicator
 from emcomm.populations.game import Game
-
-_TRAINERS = {
-    "engine": f"{__name__}:Worker",
-    "rllib": "emcomm.engine.rllib.learner:LearnerWorker",
-    "ppo": "emcomm.engine.rllib.ppo:PpoWorker",
-}
 
 
 class Report(NamedTuple):
@@ -125,5 +120,5 @@ def start_worker(
     round: int,
     communicator: Communicator | None = None,
 ) -> Worker:
-    kind: type[Worker] = pkgutil.resolve_name(_TRAINERS[job.settings["trainer"]])
+    kind: type[Worker] = pkgutil.resolve_name(TRAINERS[job.settings["trainer"]].worker)
     return kind(job, assignment, device, round, communicator)

@@ -123,7 +123,7 @@ class ColorGame(Game[ColorSettings]):
 
         utterance = channels.utter(logits, speaker.draws, settings)
         heard = speaker.send(utterance.message)
-        is_labelled_word = settings.channel == "symbolic" and settings.objective != "reward"
+        is_labelled_word = settings.needs_reinforce and settings.objective != "reward"
         by_word = settings.signal == "exact" or is_labelled_word
         answer = self._answer_each_word if by_word else self._answer_each_game
         loss, said, guess = answer(listener, heard)

@@ -1,10 +1,12 @@
 """The color game's settings and presets."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PositiveFloat
 
+from emcomm.experiment.settings import Need, OfAgents
 from emcomm.populations.channels import ChannelSettings
 from emcomm.populations.game import GameSettings
 from emcomm.populations.penalties import PenaltySettings
@@ -25,25 +27,46 @@ class ColorSettings(PenaltySettings, ChannelSettings, GameSettings):
     which those hues come up ten times as often. A list gives each community its own."""
     target: Literal["chip", "percept"] = "chip"
     """What a guess should be similar to: the chip, or the noisy color that the speaker saw."""
-    objective: Literal["reward", "label", "smoothed"] = "smoothed"
+    objective: OfAgents[Literal["reward", "label", "smoothed"]] = "smoothed"
     """What the listener learns from: the `reward` alone, the true chip as a `label`, or a label
     `smoothed` over chips by their similarity to the target."""
-    smoothing: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
+    smoothing: OfAgents[tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None] = None
     """Standard deviations of a smoothed label on L*, a* and b*. By default the reward's, 22.4."""
-    speaker_weight: float = Field(1.0, ge=0)
+    speaker_weight: OfAgents[float] = Field(1.0, ge=0)
     """Factor on the speaker's REINFORCE loss, on a sampled symbolic channel."""
-    information_penalty: float = Field(0.0, ge=0)
+    information_penalty: OfAgents[float] = Field(0.0, ge=0)
     """Weight of I(stimulus; word) in the speaker's loss."""
-    information_warmup: int = Field(0, ge=0)
+    information_warmup: OfAgents[int] = Field(0, ge=0)
     """Rounds over which that weight grows from zero, so that words form before they cost."""
-    hidden: int = Field(20, ge=1, le=4096)
+    hidden: OfAgents[int] = Field(20, ge=1, le=4096)
     """Units in the hidden layer of each network."""
-    activation: Literal["relu", "tanh"] = "tanh"
+    activation: OfAgents[Literal["relu", "tanh"]] = "tanh"
     """Of the hidden layers."""
-    embedding: bool = False
+    embedding: OfAgents[bool] = False
     """Make the listener's first layer an embedding: standard normal at birth, with no bias."""
-    standardise: bool = True
+    standardise: OfAgents[bool] = True
     """Centre CIELAB and divide it by 30 before the speaker sees it."""
+
+    def needs(self) -> Iterator[Need]:
+        yield from super().needs()
+        yield Need("exam_games", "another game: a color exam plays every chip once", False)
+        yield Need("smoothing", "objective=smoothed", self.objective == "smoothed")
+        has_penalty = self.information_penalty > 0
+        yield Need("information_warmup", "information_penalty above 0", has_penalty)
+        yield Need("target", "perception_noise above 0", self.perception_noise > 0)
+        yield Need("baseline speaker_weight", "signal=sampled", self.signal == "sampled")
+        yield Need("speaker_weight", "channel=symbolic", self.needs_reinforce)
+        speaker_reinforces = self.needs_reinforce and self.speaker_weight > 0
+        yield Need(
+            "baseline",
+            "objective=reward, or channel=symbolic with a speaker_weight above 0",
+            self.objective == "reward" or speaker_reinforces,
+        )
+        yield Need(
+            "target",
+            "objective=smoothed or reward, or a speaker that learns by REINFORCE",
+            self.objective != "label" or speaker_reinforces,
+        )
 
 
 _THESIS = {"signal": "sampled", "target": "percept", "standardise": False}

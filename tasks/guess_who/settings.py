@@ -1,10 +1,12 @@
 """Guess Who's settings and presets."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from emcomm.experiment.settings import Need, OfAgents
 from emcomm.populations.game import GameSettings
 from emcomm.populations.penalties import PenaltySettings
 
@@ -16,7 +18,7 @@ class GuessWhoSettings(PenaltySettings, GameSettings):
     """Rounds of one question and one yes-or-no answer."""
     words: int = Field(8, ge=1, le=62)
     """Different questions that there are."""
-    stateful: bool = True
+    stateful: OfAgents[bool] = True
     """Whether the answerer remembers the earlier questions."""
     portraits: str = "board"
     """`board` (24 cartoons), `pool` (several hundred), a folder of images, or an .npz."""
@@ -24,25 +26,25 @@ class GuessWhoSettings(PenaltySettings, GameSettings):
     """Labels for the portraits. By default `attributes.csv` or CelebA's table, in their folder."""
     held_out: int | None = Field(None, ge=0)
     """How many of the last portraits are only examined. By default a fifth of a set of over 100."""
-    agents: Literal["planner", "dial"] = "planner"
+    agents: OfAgents[Literal["planner", "dial"]] = "planner"
     """A `planner` asks what it expects to tell the candidates apart. `dial` is Paper III's."""
     components: int = Field(32, ge=0, le=1024)
     """Whitened principal components that agents see of a portrait; 0 shows them its pixels."""
-    hidden: int = Field(64, ge=2, le=4096)
+    hidden: OfAgents[int] = Field(64, ge=2, le=4096)
     """Units in a hidden layer."""
-    noise_start: float = Field(0.5, ge=0)
+    noise_start: OfAgents[float] = Field(0.5, ge=0)
     """Standard deviation of the channel's noise at first."""
-    noise_end: float = Field(0.5, ge=0)
+    noise_end: OfAgents[float] = Field(0.5, ge=0)
     """What it reaches after `noise_rounds`."""
-    noise_rounds: int = Field(1000, ge=1)
+    noise_rounds: OfAgents[int] = Field(1000, ge=1)
     """Rounds over which the noise changes, linearly."""
-    focus: float = Field(20.0, ge=0)
+    focus: OfAgents[float] = Field(20.0, ge=0)
     """How strongly a planner in training prefers the questions that it expects most from."""
-    exploration: float = Field(0.05, ge=0, le=1)
+    exploration: OfAgents[float] = Field(0.05, ge=0, le=1)
     """A `dial` asker's chance of a random action in training."""
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: OfAgents[float] = Field(0.1, ge=0, lt=1)
     """In `dial` agents."""
-    target_refresh: int = Field(100, ge=1)
+    target_refresh: OfAgents[int] = Field(100, ge=1)
     """Steps between refreshes of a `dial` agent's target network."""
 
     @model_validator(mode="after")
@@ -50,6 +52,14 @@ class GuessWhoSettings(PenaltySettings, GameSettings):
         if self.agents == "dial" and self.batch < 2:
             raise ValueError("dial agents normalise their batch, so game.batch must be 2 or more")
         return self
+
+    def needs(self) -> Iterator[Need]:
+        yield from super().needs()
+        yield Need("stateful", "questions=2 or more", self.questions > 1)
+        yield Need("focus", "agents=planner", self.agents == "planner")
+        yield Need("exploration dropout target_refresh", "agents=dial", self.agents == "dial")
+        noise_changes = self.noise_start != self.noise_end
+        yield Need("noise_rounds", "noise_end to differ from noise_start", noise_changes)
 
 
 PRESETS: dict[str, dict[str, Any]] = {

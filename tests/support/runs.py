@@ -14,13 +14,13 @@ from emcomm.engine.training.job import Assignment, Job
 from emcomm.engine.training.worker import Worker
 from emcomm.experiment import checkpoints
 from emcomm.experiment.runs import Run
-from emcomm.experiment.settings import read_assignments
+from emcomm.experiment.settings import Stored, read_assignments
 
 EMCOMM = str(Path(sys.executable).with_name("emcomm"))
 
 
 def worker(*assignments, device="cpu"):
-    settings, game = resolve(read_assignments(assignments))
+    settings, game = resolve(Stored(read_assignments(assignments)))  # idle settings may pass
     job = Job(game, settings.model_dump(), game.read_inputs(settings.game, settings.society.groups))
     return Worker(job, Assignment(range(settings.seeds)), device, 0)
 
