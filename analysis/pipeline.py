@@ -37,10 +37,12 @@ class Analysis:
         return where | {"figures": self.figures, "tables": list(self.tables)}
 
 
-def read_histories(locations: Sequence[Location], dialect: float = SAME_DIALECT) -> list[History]:
+def read_histories(
+    locations: Sequence[Location], dialect: float = SAME_DIALECT, pool: bool = True
+) -> list[History]:
     if not 0 <= dialect <= 1:
         raise EmcommError(f"the agreement within a dialect must be from 0 to 1; got {dialect}")
-    return [read_history(source, dialect) for source in open_folders(locations)]
+    return [read_history(source, dialect) for source in open_folders(locations, pool)]
 
 
 def tabulate(histories: Sequence[History], wcs: Location | None, prior: Location | None) -> Tables:

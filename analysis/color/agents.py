@@ -23,9 +23,10 @@ def _encoders(history: History) -> Iterator[Floats]:
     if chips != len(CELLS):
         raise EmcommError(f"{source.folder} is damaged: its lexicon has {chips} chips")
     stored = source.final("encoders", ["probabilities"])
-    if stored is not None and len(stored) == runs * communities * chips:
+    if stored is not None and len(stored) == source.shape.seeds * communities * chips:
         shares = stored["probabilities"].combine_chunks().flatten().to_numpy()
-        for encoder in shares.reshape(runs * communities, chips, -1):
+        counted = shares.reshape(source.shape.seeds, -1)[source.runs]
+        for encoder in counted.reshape(runs * communities, chips, -1):
             yield encoder / encoder.sum(1, np.float64, keepdims=True)
         return
     for run, community in np.ndindex(runs, communities):

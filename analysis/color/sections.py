@@ -36,7 +36,7 @@ def _animation(shown: pd.DataFrame, histories: dict[str, History], srgb: Floats)
     for row in shown.itertuples():
         history = histories[row.folder]
         frames = spread(len(history.rounds), _MOST_FRAMES)
-        maps = history.modes[frames, row.run, row.community].tolist()
+        maps = history.modes[frames, history.source.place(row.run), row.community].tolist()
         rounds = history.rounds[frames].tolist()
         languages.append({"name": _name(row, histories), "rounds": rounds, "maps": maps})
     grid = {"cells": CELLS, "places": figures.PLACES, "srgb": (srgb * 255).round().tolist()}

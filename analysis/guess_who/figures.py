@@ -82,7 +82,7 @@ def meanings(table: pd.DataFrame) -> Figure:
 
 
 def dialogues(board: Board) -> Figure:
-    games = board.dialogues.query("run == 0")[:_DIALOGUES]
+    games = board.dialogues[board.dialogues.run == board.history.source.first_run][:_DIALOGUES]
     place = {name: index for index, name in enumerate(board.names)}
     width = min(_CANDIDATES_SHOWN, len(games.candidates.iloc[0]))
     figure = Figure((0.7 * (width + 7), 0.8 * len(games)), layout="constrained")

@@ -32,18 +32,18 @@ def _runs(board: Board) -> Iterator[dict[str, Any]]:
         .groupby(board.dialogues.run)
         .nunique()
     )
-    for run in range(source.shape.seeds):
-        yield source.keys(run) | {
+    for place, run in enumerate(source.runs):
+        yield source.keys(place) | {
             "bound": bound,
             "held_out_reward": last.get("held_out_reward", {}).get(run, np.nan),
             "questions_asked": asked.get(run, np.nan),
-            **board.measure(run),
+            **board.measure(place),
         }
 
 
 def tables(histories: Sequence[History], references: References) -> Tables:
     boards = [Board(history) for history in histories]
-    runs = [(board, run) for board in boards for run in range(board.history.source.shape.seeds)]
+    runs = [(board, run) for board in boards for run in range(len(board.history.source.runs))]
     answers, meanings = [], []
     for board, run in runs[:_RUNS_EXPLAINED]:
         keys, matrix = board.history.source.keys(run), board.answers(run)
@@ -102,7 +102,7 @@ def sections(histories: Sequence[History], tables: Tables) -> list["Section"]:
                 Plot(f"meanings{tag}", told, partial(figures.meanings, meanings)),
                 Table(test, best),
             ]
-        if (board.dialogues.run == 0).any():
+        if (board.dialogues.run == history.source.first_run).any():
             said = "Games from the last round of training, as the nearest discrete messages."
             blocks.append(Plot(f"dialogues{tag}", said, partial(figures.dialogues, board)))
         found.append(Section(f"The language of {history.source.name}, run 0", blocks))

@@ -24,6 +24,8 @@ INCIDENTAL = frozenset(
     {"workers", "threads", "device", "cuda_graphs", "address", "resource_wait", "checkpoint_every"}
 )
 """Settings that say where a run trained, and do not change its results."""
+_OF_RECORDING = {"log_every", "snapshot_every", "sampled_games", "exam_games", "panel"}
+_NOT_OF_DESIGN = INCIDENTAL | _OF_RECORDING | {"seed", "seeds", "preset"}
 
 
 class _Shape(Settings):
@@ -37,6 +39,7 @@ class _Shape(Settings):
     rounds: int = Field(ge=0)
     topology: str = Field(alias="society.topology")
     communities: int = Field(alias="society.communities", ge=1)
+    contact: int = Field(0, alias="society.contact", ge=0)
 
 
 class RunFolder(Run):
@@ -52,6 +55,23 @@ class RunFolder(Run):
         if not self._parts:
             raise EmcommError(f"{self.folder} has no snapshot of its lexicon yet")
         self.name = self.condition = PurePath(self.folder.root).name
+        self.runs: Ints = np.arange(self.shape.seeds)
+        """The numbers of the runs that count: those that no other folder has given already.
+        Arrays with an axis of runs have these, in this order."""
+        self.repeats: list[RunFolder] = []
+        """Other folders, which are left out since they hold nothing new."""
+
+    @property
+    def seeds(self) -> Ints:
+        return self.shape.seed + self.runs
+
+    @property
+    def first_run(self) -> int:
+        return int(self.runs[0])
+
+    def place(self, run: int) -> int:
+        """Where a run's number lies on an axis of runs."""
+        return int(self.runs.searchsorted(run))
 
     @cached_property
     def community(self) -> Ints:
@@ -72,7 +92,7 @@ class RunFolder(Run):
     def design(self) -> dict[str, Any]:
         """The settings that runs must share to count as repeats of one experiment."""
         flat = dotted(self.settings) | {"rounds": self.last_round}
-        return {k: v for k, v in flat.items() if k not in INCIDENTAL | {"seed", "seeds"}}
+        return {k: v for k, v in flat.items() if k not in _NOT_OF_DESIGN}
 
     def columns(self, table: str, names: Sequence[str], **equal: Any) -> Columns:
         rows = self.arrow(table, list(names), **equal)
@@ -95,11 +115,11 @@ class RunFolder(Run):
                 if not 0 < len(snapshot) == np.prod(shape) or not snapshot.min() >= 0:
                     raise EmcommError(f"{self.folder}/{part} does not fit the run's {CONFIG}")
                 narrow = snapshot.astype(np.min_scalar_type(int(snapshot.max())))
-                yield int(rounds[start]), narrow.reshape(shape)
+                yield int(rounds[start]), narrow.reshape(shape)[self.runs]
 
-    def keys(self, runs: Ints | int) -> Columns:
-        """The columns that say which run each row of a table is about."""
-        return {"condition": self.condition, "folder": self.name, "run": runs}
+    def keys(self, places: Ints | int) -> Columns:
+        """The columns that say which run each row is about, from places on an axis of runs."""
+        return {"condition": self.condition, "folder": self.name, "run": self.runs[places]}
 
 
 def _locations(location: Location) -> list[str]:
@@ -113,18 +133,34 @@ def _locations(location: Location) -> list[str]:
     return [f"{folder.location}/{name}" for name in inside] or [folder.location]
 
 
-def open_folders(locations: Sequence[Location]) -> list[RunFolder]:
-    """Each folder once. Those that differ only in their seeds share a `condition`."""
+def _without_repeats(alike: Sequence[RunFolder]) -> list[RunFolder]:
+    """Of folders with one design, a seed counts once: in the largest folder that has it."""
+    largest, *others = sorted(alike, key=lambda source: -source.shape.seeds)
+    counted = set(largest.seeds.tolist())
+    for source in others:
+        source.runs = source.runs[[seed not in counted for seed in source.seeds.tolist()]]
+        counted.update(source.seeds.tolist())
+    largest.repeats = [source for source in others if not len(source.runs)]
+    return [source for source in alike if len(source.runs)]
+
+
+def open_folders(locations: Sequence[Location], pool: bool = True) -> list[RunFolder]:
+    """Each run once. Folders that differ only in their seeds share a `condition`.
+
+    Without `pool`, every folder is a condition of its own.
+    """
     opened = (RunFolder(inner) for location in locations for inner in _locations(location))
-    by_path = {os.path.normpath(run.folder.root): run for run in opened}
+    by_path = {os.path.normpath(source.folder.root): source for source in opened}
     if not by_path:
         raise EmcommError("no run folder was given")
     parent = os.path.commonpath([PurePath("/", path).parent for path in by_path])
-    repeats = defaultdict(list)
-    for path, run in by_path.items():
-        run.name = PurePath("/", path).relative_to(parent).as_posix()
-        repeats[json.dumps(run.design, sort_keys=True)].append(run)
-    for first, *others in repeats.values():
-        for run in (first, *others):
-            run.condition = first.name + (f" and {len(others)} more" if others else "")
-    return list(by_path.values())
+    by_design = defaultdict(list)
+    for path, source in by_path.items():
+        source.name = PurePath("/", path).relative_to(parent).as_posix()
+        by_design[json.dumps(source.design, sort_keys=True) if pool else path].append(source)
+    kept = []
+    for first, *others in map(_without_repeats, by_design.values()):
+        for source in (first, *others):
+            source.condition = first.name + (f" and {len(others)} more" if others else "")
+            kept.append(source)
+    return kept

@@ -23,7 +23,7 @@ Drawing = tuple[Any, dict[int, Floats]]
 
 def _network(source: RunFolder) -> Drawing:
     """The run's graph; of a large one, the part nearest to seat 0."""
-    ends = source.columns("edges", ["source", "target"], run=0).values()
+    ends = source.columns("edges", ["source", "target"], run=source.first_run).values()
     graph = nx.Graph(zip(*(column.tolist() for column in ends), strict=True))
     if len(graph) > MOST_DRAWN:
         graph = graph.subgraph(islice(nx.bfs_tree(graph, 0), MOST_DRAWN))
@@ -42,7 +42,7 @@ def _circles(source: RunFolder) -> Drawing:
         members = seats[source.community[seats] == community].tolist()
         places |= nx.circular_layout(members, radius, center)
     if source.folder.has("interactions"):
-        games = source.columns("interactions", ["speaker", "listener"], run=0)
+        games = source.columns("interactions", ["speaker", "listener"], run=source.first_run)
         pairs = np.column_stack(list(games.values())) % source.shape.population
         graph.add_edges_from(pairs[np.isin(pairs, seats).all(1)][-_MOST_LINES:].tolist())
     return graph, places

@@ -36,7 +36,7 @@ def success(source: RunFolder) -> dict[str, Floats]:
     cell, cells = matches["run"] * len(KINDS) + kind, source.shape.seeds * len(KINDS)
     with np.errstate(invalid="ignore"):
         means = np.bincount(cell, matches["reward"], cells) / np.bincount(cell, minlength=cells)
-    return dict(zip(KINDS, means.reshape(-1, len(KINDS)).T, strict=True))
+    return dict(zip(KINDS, means.reshape(-1, len(KINDS))[source.runs].T, strict=True))
 
 
 def success_matrix(source: RunFolder, run: int) -> tuple[Ints, Floats]:

@@ -28,7 +28,10 @@ def _metrics(history: History) -> Columns:
     reached = logged["round"] <= history.rounds[-1]
     if not reached.any() or reached.sum() % source.shape.seeds:
         raise EmcommError(f"{source.folder}/metrics does not fit the run's lexicon")
-    columns = {name: rows[reached].reshape(-1, source.shape.seeds) for name, rows in logged.items()}
+    columns = {
+        name: rows[reached].reshape(-1, source.shape.seeds)[:, source.runs]
+        for name, rows in logged.items()
+    }
     kept = spread(len(columns["round"]), _MOST_CURVE_POINTS)
     return {name: rows[kept] for name, rows in columns.items()}
 
@@ -38,7 +41,7 @@ def _runs(history: History, metrics: Columns) -> Columns:
     lasting = ("shared_terms", *lexicons.COMMUNITY_MEASURES)
     return {
         **source.keys(runs),
-        "seed": source.shape.seed + runs,
+        "seed": source.seeds,
         "round": history.rounds[-1],
         "games_per_agent": metrics["games"][-1] / source.shape.population,
         **{name: metrics[name][-1] for name in CURVES},
@@ -73,7 +76,7 @@ def _mode_maps(history: History) -> Columns:
 
 
 def _success(history: History) -> Columns:
-    seats, matrix = success_matrix(history.source, run=0)
+    seats, matrix = success_matrix(history.source, history.source.first_run)
     pairs = {"speaker": seats[:, None], "listener": seats, "reward": matrix}
     return history.source.keys(np.zeros(1, np.int64)) | pairs
 

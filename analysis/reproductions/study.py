@@ -125,7 +125,9 @@ def train(
 
 
 def _finished(folder: Folder, conditions: Sequence[Condition]) -> list[History]:
-    histories = read_histories([f"{folder.location}/runs/{each.name}" for each in conditions])
+    histories = read_histories(
+        [f"{folder.location}/runs/{each.name}" for each in conditions], pool=False
+    )
     for history, condition in zip(histories, conditions, strict=True):
         source, wanted = history.source, condition.settings
         if (source.last_round, source.shape.seeds) != (wanted["rounds"], wanted["seeds"]):

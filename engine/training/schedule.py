@@ -11,9 +11,12 @@ def _next_multiple(round: int, step: int) -> int:
 
 
 def next_snapshot(settings: Simulation, after: int) -> int:
+    """The round of contact is one, to show the communities' languages just before they meet."""
+    contact = settings.society.contact
+    latest = min(contact, settings.rounds) if contact > max(after, 0) else settings.rounds
     if settings.snapshot_every:
-        return min(_next_multiple(after, settings.snapshot_every), settings.rounds)
-    return min(next(mark for mark in [0, *_LANDMARKS] if mark > after), settings.rounds)
+        return min(_next_multiple(after, settings.snapshot_every), latest)
+    return min(next(mark for mark in [0, *_LANDMARKS] if mark > after), latest)
 
 
 def next_logged(settings: Simulation, after: int) -> int:

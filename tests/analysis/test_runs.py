@@ -155,6 +155,19 @@ def test_folders_that_differ_in_seed_are_pooled(simulate, tmp_path):
     assert summary.complexity["run2"] == pytest.approx(0, abs=1e-9)
 
 
+def test_a_run_counts_once_however_many_folders_hold_it(simulate, tmp_path):
+    small = {"population": 2, "rounds": 10}
+    simulate(seeds=3, log_every=5, **small), simulate(seeds=5, **small)
+    shutil.copytree(tmp_path / "run1", tmp_path / "spare")
+    assert measure(tmp_path)["summary"].n.tolist() == [5]
+    simulate(seed=3, seeds=4, **small)
+    pooled, whole = measure(tmp_path), measure(simulate(seeds=7, **small).folder.location)
+    assert pooled["runs"].run.tolist() == [0, 1, 2, 3, 4, 2, 3]
+    for name in ("summary", "runs", "curves", "seats", "languages", "rand_index"):
+        tables = (each[name].select_dtypes("number") for each in (pooled, whole))
+        pd.testing.assert_frame_equal(*(t.drop(columns="run", errors="ignore") for t in tables))
+
+
 def test_a_network_with_turnover_that_was_extended(simulate, tmp_path):
     run = simulate("society.topology=ring", "society.lifespan=15", population=8)
     engine.resume(run.folder.location, rounds=30, progress=False)
