@@ -20,6 +20,7 @@ from emcomm.tasks.disentanglement.runs import Models, penalty_name
 from emcomm.tasks.disentanglement.settings import resolve
 from emcomm.tasks.embeddings import evaluation, word_tests
 from emcomm.tasks.embeddings.similarity import Source
+from emcomm.tasks.principal_axes import principal_axes
 from emcomm.tasks.text.vector_sources import load_vectors
 from emcomm.tasks.text.vectors import Matrix, Vectors, save_vectors, unit
 
@@ -53,8 +54,9 @@ def _compare(models: Models, vectors: Vectors, inputs: dict[str, Any]) -> pd.Dat
     parts = examples.splits(len(inputs["values"]))
     rows = np.concatenate([vectors.rows(tested), inputs["order"][parts["test"]]])
     given, centre = unit(vectors.matrix[rows]), inputs["centre"].astype(np.float32)
-    axes = np.linalg.eigh(np.atleast_2d(np.cov(inputs["values"][parts["training"]].T)))[1][:, ::-1]
-    codes = {"original": given, "pca": (given - centre) @ axes[:, : settings.units]}
+    training = torch.from_numpy(inputs["values"][parts["training"]] - centre)
+    axes = principal_axes(training, min(settings.units, vectors.dimensions)).axes.numpy()
+    codes = {"original": given, "pca": (given - centre) @ axes}
     for number, condition in enumerate(settings.conditions):
         name = penalty_name(condition).replace("none", "no penalty")
         name += f" {condition.penalty_weight:g}" if condition.penalty_weight else ""

@@ -19,6 +19,7 @@ from emcomm.tasks.guess_who.dial import DialAgents
 from emcomm.tasks.guess_who.planner import Planners
 from emcomm.tasks.guess_who.portraits import read_portraits
 from emcomm.tasks.guess_who.settings import PRESETS, GuessWhoSettings
+from emcomm.tasks.principal_axes import principal_axes
 
 _SMALL_SET = 100
 _PORTRAITS_AT_ONCE = 2000
@@ -32,11 +33,11 @@ def _whitened(images: npt.NDArray[Any], trained: int, components: int) -> npt.ND
     """`[components, portraits]`. The axes come from training portraits alone."""
     sample = _pixels(images[: trained : -(-trained // _PORTRAITS_AT_ONCE)]).double()
     centre = sample.mean(0)
-    variances, mixes = torch.linalg.eigh((sample - centre) @ (sample - centre).T)
-    kept = (variances > 1e-8 * variances[-1].clamp(min=1)).nonzero()[-components:, 0].flip(0)
-    if not len(kept):
+    axes, variances = principal_axes(sample - centre, components)
+    varies = variances > 1e-8 * variances[0].clamp(min=1 / len(sample))
+    if not varies.any():
         raise EmcommError("all the training portraits are the same picture")
-    axes = (sample - centre).T @ (mixes[:, kept] * len(sample) ** 0.5 / variances[kept])
+    axes = axes[:, varies] / variances[varies].sqrt()
     parts = np.split(images, range(_PORTRAITS_AT_ONCE, len(images), _PORTRAITS_AT_ONCE))
     return (
         torch.cat([(_pixels(part) - centre) @ axes for part in parts])

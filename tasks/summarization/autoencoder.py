@@ -10,6 +10,7 @@ from torch.nn.functional import normalize
 from emcomm.experiment.devices import compute_mode
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.progress import progress_bar
+from emcomm.tasks.principal_axes import principal_axes
 from emcomm.tasks.summarization.collection import Matrix
 from emcomm.tasks.summarization.settings import DEFAULT_PARSER, AutoencoderSettings, Models
 from emcomm.tasks.summarization.trees import Tree, parse
@@ -88,7 +89,7 @@ def train(
 def _narrowed(words: Tensor, dimensions: int) -> Tensor:
     """At unit length, so that tanh can reach them."""
     if words.shape[1] > dimensions:
-        words = words @ torch.linalg.eigh(words.T @ words).eigenvectors[:, -dimensions:]
+        words = words @ principal_axes(words, dimensions).axes.flip(1)
     return normalize(words)
 
 

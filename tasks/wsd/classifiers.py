@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emcomm.experiment.arrays import Arrays
+from emcomm.experiment.arrays import Arrays, Floats, Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.wsd import linear
-from emcomm.tasks.wsd.inventory import Integers, Inventory
-from emcomm.tasks.wsd.ridge import Floats
+from emcomm.tasks.wsd.inventory import Inventory
 from emcomm.tasks.wsd.settings import Disambiguation
 
-Classifier = Callable[[Sequence[Instance], Integers], Floats]
+Classifier = Callable[[Sequence[Instance], Ints], Floats]
 """From instances and their lemmas' numbers to `[instances, most senses]`."""
 
 
@@ -36,7 +35,7 @@ def _most_frequent(parts: Parts) -> Classifier:
 def _collocations(parts: Parts) -> Classifier:
     from emcomm.tasks.wsd.collocations import Collocations
 
-    def classify(instances: Sequence[Instance], lemmas: Integers) -> Floats:
+    def classify(instances: Sequence[Instance], lemmas: Ints) -> Floats:
         found, arrays = Collocations(instances), parts.arrays
         return linear.logits(
             arrays,
@@ -58,7 +57,7 @@ def _encoder(parts: Parts) -> Classifier:
     if fingerprint(encoder).encode() != parts.arrays["fingerprint"].tobytes():
         raise EmcommError(f"{settings.encoder} is not the encoder that this model was trained on")
 
-    def classify(instances: Sequence[Instance], lemmas: Integers) -> Floats:
+    def classify(instances: Sequence[Instance], lemmas: Ints) -> Floats:
         with compute_mode(settings.cores):
             vectors = encode(encoder, instances, settings.encoding, parts.progress)
         return linear.logits(parts.arrays, lemmas, width, lambda _, rows: vectors[rows])
@@ -81,7 +80,7 @@ def _lstm(parts: Parts) -> Classifier:
     network.load_state_dict(state)
     network.to(device)
 
-    def classify(instances: Sequence[Instance], lemmas: Integers) -> Floats:
+    def classify(instances: Sequence[Instance], lemmas: Ints) -> Floats:
         sides = renumber(read_windows(instances, settings.lstm), numbers)
         with compute_mode(settings.cores):
             logits = network.logits(*(torch.from_numpy(x).to(device) for x in (sides, lemmas)))

@@ -12,8 +12,8 @@ import numpy as np
 import numpy.typing as npt
 from scipy import sparse
 
+from emcomm.experiment.arrays import Floats, Ints
 from emcomm.tasks.text.instances import Instance
-from emcomm.tasks.wsd.inventory import Integers
 from emcomm.tasks.wsd.stems import stems
 from emcomm.tasks.wsd.windows import windows
 
@@ -40,7 +40,7 @@ class _Bag(NamedTuple):
     weights: npt.NDArray[np.floating[Any]]
     """Of each place."""
 
-    def entries(self, rows: Integers) -> tuple[Integers, Hashes, npt.NDArray[np.float64]]:
+    def entries(self, rows: Ints) -> tuple[Ints, Hashes, Floats]:
         """Each instance's distinct stems, weighted by their nearest place, to a common length."""
         # With its place in its low bits, a stem needs only a sort, which is faster than argsort.
         keys = np.sort(self.stems[rows].astype(np.int64) << 8 | np.arange(len(self.weights)))
@@ -76,7 +76,7 @@ class Collocations:
             for kind, (reach, fading) in enumerate([(_PASSAGE, 1.0), (_NEAR, _FADING)])
         ]
 
-    def _entries(self, rows: Integers) -> list[npt.NDArray[Any]]:
+    def _entries(self, rows: Ints) -> list[npt.NDArray[Any]]:
         """The row, feature and value of each entry, and whether it is of a bag."""
         count, kinds = len(rows), len(self._weights)
         local = (
@@ -88,7 +88,7 @@ class Collocations:
         places, hashes, values = map(np.concatenate, parts)
         return [places, hashes, values, np.arange(len(places)) >= count * kinds]
 
-    def learn(self, rows: Integers) -> tuple[Any, Hashes, npt.NDArray[np.float64]]:
+    def learn(self, rows: Ints) -> tuple[Any, Hashes, Floats]:
         """One lemma's sparse matrix, the feature in each column, and the scale it was given."""
         places, hashes, values, is_bagged = self._entries(rows)
         features, columns, counts = np.unique(hashes, return_inverse=True, return_counts=True)
@@ -99,7 +99,7 @@ class Collocations:
         entries = (values * scales[columns]).astype(np.float32), (places, columns)
         return sparse.csr_array(entries, (len(rows), len(features))), features, scales
 
-    def matrix(self, rows: Integers, features: Hashes) -> Any:
+    def matrix(self, rows: Ints, features: Hashes) -> Any:
         """Unscaled, in the columns that `learn` gave."""
         places, hashes, values, _ = self._entries(rows)
         columns = features.searchsorted(hashes).clip(max=len(features) - 1)

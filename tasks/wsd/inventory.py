@@ -10,11 +10,10 @@ import numpy as np
 import numpy.typing as npt
 from pydantic import BaseModel, Field, PositiveInt
 
+from emcomm.experiment.arrays import Flags, Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.text.instances import Instance, word_of
 
-Flags = npt.NDArray[np.bool_]
-Integers = npt.NDArray[np.int64]
 MOST_SENSES = 500
 
 
@@ -59,7 +58,7 @@ class Inventory(BaseModel):
         return {entry.lemma: number for number, entry in enumerate(self.entries)}
 
     @cached_property
-    def counts(self) -> Integers:
+    def counts(self) -> Ints:
         """`[lemmas, most senses]`, 0 past a lemma's last sense."""
         counts = np.zeros((len(self.entries), max(len(e.senses) for e in self.entries)), np.int64)
         for row, entry in zip(counts, self.entries, strict=True):
@@ -87,7 +86,7 @@ class Inventory(BaseModel):
         known = f"its {len(self.entries):,} lemmas include {', '.join(nearest)}"
         return EmcommError(f"the model has not seen {name[:60]!r}; {known}")
 
-    def lemmas_of(self, instances: Sequence[Instance]) -> Integers:
+    def lemmas_of(self, instances: Sequence[Instance]) -> Ints:
         return np.array([self.numbers[instance.lemma] for instance in instances], np.int64)
 
     def gold(self, instances: Sequence[Instance]) -> Flags:
@@ -100,7 +99,7 @@ class Inventory(BaseModel):
         return gold
 
 
-def rows_by_lemma(lemmas: Integers) -> dict[int, Integers]:
+def rows_by_lemma(lemmas: Ints) -> dict[int, Ints]:
     order = lemmas.argsort(kind="stable")
     numbers, starts = np.unique(lemmas[order], return_index=True)
     return dict(zip(numbers.tolist(), np.split(order, starts[1:]), strict=True))

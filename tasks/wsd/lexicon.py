@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
+from emcomm.experiment.arrays import Ints
 from emcomm.experiment.errors import EmcommError
+from emcomm.tasks.principal_axes import principal_axes
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.text.vectors import Matrix, Vectors
 from emcomm.tasks.wsd.blstm import EMBEDDING_SCALE
-from emcomm.tasks.wsd.inventory import Integers
 from emcomm.tasks.wsd.settings import LstmSettings
 from emcomm.tasks.wsd.windows import PADDING, Windows, windows
 
@@ -32,7 +34,7 @@ def read_windows(instances: Sequence[Instance], settings: LstmSettings) -> Windo
     return windows(instances, max(settings.context, settings.passage), settings.punctuation)
 
 
-def renumber(seen: Windows, numbers: Mapping[str, int]) -> Integers:
+def renumber(seen: Windows, numbers: Mapping[str, int]) -> Ints:
     """The windows in a lexicon's numbers."""
     return np.array([numbers.get(word, UNKNOWN) for word in seen.words])[seen.sides]
 
@@ -44,7 +46,8 @@ def _standardised(matrix: Matrix, weights: Matrix, dimensions: int | None) -> Ma
         )
     matrix = matrix - (weights / weights.sum()) @ matrix
     if dimensions and dimensions < matrix.shape[1]:
-        matrix = matrix @ np.linalg.eigh(matrix.T @ matrix)[1][:, -dimensions:]
+        axes = principal_axes(torch.from_numpy(matrix), dimensions).axes
+        matrix = matrix @ axes.flip(1).numpy()  # the order that checkpoints were trained with
     return np.asarray(matrix * (EMBEDDING_SCALE / (matrix.std() or 1)), np.float32)
 
 

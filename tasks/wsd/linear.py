@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from emcomm.experiment.arrays import Arrays
+from emcomm.experiment.arrays import Arrays, Flags, Floats, Ints
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.wsd import ridge
-from emcomm.tasks.wsd.inventory import Flags, Integers, Inventory, rows_by_lemma
+from emcomm.tasks.wsd.inventory import Inventory, rows_by_lemma
 
 _ENCODING_PENALTY = 0.4
 """For encodings of mean length 1. Chosen by leave-one-out accuracy on Senseval's training sets."""
@@ -24,7 +24,7 @@ class Trained(NamedTuple):
 def _fit_each(
     instances: Sequence[Instance],
     inventory: Inventory,
-    fit_one: Callable[[Integers, Flags], tuple[ridge.Fit, Arrays]],
+    fit_one: Callable[[Ints, Flags], tuple[ridge.Fit, Arrays]],
 ) -> Trained:
     gold, fits, arrays = inventory.gold(instances), [], Arrays()
     for lemma, rows in rows_by_lemma(inventory.lemmas_of(instances)).items():
@@ -43,7 +43,7 @@ def fit_collocations(
 
     collocations = Collocations(instances)
 
-    def fit_one(rows: Integers, gold: Flags) -> tuple[ridge.Fit, Arrays]:
+    def fit_one(rows: Ints, gold: Flags) -> tuple[ridge.Fit, Arrays]:
         matrix, features, scales = collocations.learn(rows)
         fit = ridge.fit(matrix, gold, penalty)
         return fit._replace(weights=fit.weights * scales[:, None]), {"features": features}
@@ -58,7 +58,7 @@ def fit_encodings(
     spread = encodings[:: len(encodings) // 2000 + 1].astype(np.float32).std(0)
     spread = np.maximum(spread, spread.mean() / 10 or 1)
 
-    def fit_one(rows: Integers, gold: Flags) -> tuple[ridge.Fit, Arrays]:
+    def fit_one(rows: Ints, gold: Flags) -> tuple[ridge.Fit, Arrays]:
         features = encodings[rows].astype(np.float32)
         features -= (centre := features.mean(0))
         scales = 1 / spread / (np.linalg.norm(features / spread) / len(rows) ** 0.5 or 1)
@@ -70,8 +70,8 @@ def fit_encodings(
 
 
 def logits(
-    arrays: Arrays, lemmas: Integers, width: int, features: Callable[[int, Integers], Any]
-) -> ridge.Floats:
+    arrays: Arrays, lemmas: Ints, width: int, features: Callable[[int, Ints], Any]
+) -> Floats:
     """`[instances, width]`. `features` gives the matrix of some rows, which are of one lemma."""
     scores = np.full((len(lemmas), width), -np.inf)
     for lemma, rows in rows_by_lemma(lemmas).items():

@@ -7,17 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emcomm.experiment.arrays import Arrays
+from emcomm.experiment.arrays import Arrays, Flags, Floats, Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.machine import require_memory
 from emcomm.tasks.text.encoders import fastest_dtype
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.text.vectors import Vectors
 from emcomm.tasks.wsd.blstm import IMPOSSIBLE, Blstm, Disturbance
-from emcomm.tasks.wsd.inventory import Flags, Integers, Inventory, accuracy, rows_by_lemma
+from emcomm.tasks.wsd.inventory import Inventory, accuracy, rows_by_lemma
 from emcomm.tasks.wsd.lexicon import build_lexicon, read_windows, renumber
 from emcomm.tasks.wsd.optimisers import Optimiser
-from emcomm.tasks.wsd.ridge import Floats, log_likelihoods
+from emcomm.tasks.wsd.ridge import log_likelihoods
 from emcomm.tasks.wsd.settings import LstmSettings
 
 FEWEST_VALIDATED = 20
@@ -31,7 +31,7 @@ class DivergedError(EmcommError):
     pass
 
 
-def held_out(lemmas: Integers, share: float, seed: int) -> Flags:
+def held_out(lemmas: Ints, share: float, seed: int) -> Flags:
     random, held = np.random.default_rng(seed), np.zeros(len(lemmas), np.bool_)
     for rows in rows_by_lemma(lemmas).values():
         held[random.permutation(rows)[: int(share * len(rows))]] = True

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import ValidationError
 from safetensors.numpy import load as load_arrays
 from safetensors.numpy import save as save_arrays
+from scipy.special import softmax
 
 from emcomm.experiment import checkpoints
 from emcomm.experiment.arrays import Arrays
@@ -20,7 +21,6 @@ from emcomm.tasks.text.senses import instance_files, read_instances
 from emcomm.tasks.wsd.classifiers import CLASSIFIERS, Classifier, Parts
 from emcomm.tasks.wsd.inventory import Inventory
 from emcomm.tasks.wsd.predictions import Prediction
-from emcomm.tasks.wsd.ridge import softmax
 from emcomm.tasks.wsd.settings import resolve
 
 KIND = "wsd"
@@ -103,8 +103,8 @@ class Model(Run):
             raise inventory.unseen(instances[0].lemma) if instances else EmcommError("no instances")
         logits = self._classifier([instances[row] for row in lemmas], np.array([*lemmas.values()]))
         predictions = [Prediction(each, {}) for each in instances]
-        senses, probabilities = [list(entry.senses) for entry in inventory.entries], softmax(logits)
-        ranked = (-logits).argsort(1, kind="stable")
+        senses = [list(entry.senses) for entry in inventory.entries]
+        probabilities, ranked = softmax(logits, 1), (-logits).argsort(1, kind="stable")
         for (row, lemma), order, shares in zip(lemmas.items(), ranked, probabilities, strict=True):
             own = order[: len(senses[lemma])]
             names = map(senses[lemma].__getitem__, own.tolist())

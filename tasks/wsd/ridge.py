@@ -7,12 +7,12 @@ instance's scores as if it had been left out, which validates and calibrates at 
 from typing import Any, NamedTuple
 
 import numpy as np
-import numpy.typing as npt
+from scipy.special import softmax
 
-from emcomm.tasks.wsd.inventory import Flags
+from emcomm.experiment.arrays import Flags, Floats
 
-Floats = npt.NDArray[np.floating[Any]]
 MOST_SOLVED_EXACTLY = 1000
+_ROWS_AT_ONCE = 1000
 _SHARPNESSES = np.geomspace(2, 20, 25)
 _USUAL_SHARPNESS, _TRUST_IN_IT = 6.0, 20.0
 
@@ -57,15 +57,14 @@ def fit(features: Any, gold: Flags, penalty: float) -> Fit:
     return Fit(features.T @ dual.astype(np.float32), dual.sum(0), left_out, gold)
 
 
-def softmax(scores: Floats) -> Floats:
-    odds = np.exp(scores - scores.max(-1, keepdims=True))
-    return np.asarray(odds / odds.sum(-1, keepdims=True))
-
-
 def log_likelihoods(scores: Floats, gold: Flags, factors: Floats) -> Floats:
     """Of the gold senses, when the logits are the scores times each factor."""
-    on_gold = ((softmax(factor * scores) * gold).sum(-1) for factor in factors)
-    return np.array([np.log(shares + 1e-12).sum() for shares in on_gold])
+    totals = np.zeros(len(factors))
+    for start in range(0, len(scores), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        on_gold = (softmax(factors[:, None, None] * scores[rows], -1) * gold[rows]).sum(-1)
+        totals += np.log(on_gold + 1e-12).sum(1)
+    return totals
 
 
 def validate(fits: list[Fit]) -> tuple[float, float | None]:

@@ -8,12 +8,11 @@ from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 
+from emcomm.experiment.arrays import Ints
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.text.tokens import WORD
 
-Integers = npt.NDArray[np.int64]
 PADDING = 0
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _TOKEN = re.compile(rf"{WORD.pattern}|[^\w\s]")
@@ -23,7 +22,7 @@ _LETTERS_A_TOKEN = 12
 class Windows(NamedTuple):
     words: list[str]
     """The token for each number. `PADDING` is the empty text."""
-    sides: Integers
+    sides: Ints
     """`[2, instances, width]`, left and right. Each side runs from afar towards the target."""
 
 

@@ -4,12 +4,11 @@ import itertools
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 
+from emcomm.experiment.arrays import Ints
 from emcomm.tasks.text.vectors import Matrix, unit
 from emcomm.tasks.wsi.settings import Induction
 
-Labels = npt.NDArray[np.int64]
 FEWEST_INSTANCES = 4
 """With fewer, a lemma is given one sense."""
 _RESTARTS = 10
@@ -17,7 +16,7 @@ _MOST_ITERATIONS = 50
 _OUTLIER_SHARE = 0.01
 
 
-def k_means(points: Matrix, k: int, random: np.random.Generator) -> tuple[Labels, float]:
+def k_means(points: Matrix, k: int, random: np.random.Generator) -> tuple[Ints, float]:
     """The best of several k-means++ starts, and its sum of squares.
 
     The starts run as one array: for a hundred points, a library's overhead is most of its time.
@@ -54,7 +53,7 @@ def pham_distortions(costs: list[float], dimensions: int) -> list[float]:
     return distortions
 
 
-def silhouette(points: Matrix, labels: Labels) -> float:
+def silhouette(points: Matrix, labels: Ints) -> float:
     """The mean silhouette by cosine distance, from the clusters' sums and not from all pairs."""
     members = labels[:, None] == np.unique(labels)
     sizes = members.sum(0)
@@ -72,7 +71,7 @@ def _most_senses(count: int, settings: Induction) -> int:
     return min(settings.max_senses, max(count // 3, 2))
 
 
-def cluster_by_k_means(points: Matrix, settings: Induction) -> Labels:
+def cluster_by_k_means(points: Matrix, settings: Induction) -> Ints:
     random = np.random.default_rng(settings.seed)
     if settings.senses:
         return k_means(points, min(settings.senses, len(points)), random)[0]
@@ -86,7 +85,7 @@ def cluster_by_k_means(points: Matrix, settings: Induction) -> Labels:
     return fits[min(range(fewest - 1, most), key=distortions.__getitem__)][0]
 
 
-def cluster_by_linkage(points: Any, settings: Induction) -> Labels:
+def cluster_by_linkage(points: Any, settings: Induction) -> Ints:
     """Average linkage on sparse rows. A cluster too small to be a sense is labelled -1."""
     from scipy.cluster import hierarchy
     from scipy.spatial.distance import squareform
@@ -99,14 +98,14 @@ def cluster_by_linkage(points: Any, settings: Induction) -> Labels:
     fewest = int(_OUTLIER_SHARE * count)
     splits = np.flatnonzero(sizes.min(1) >= fewest)[::-1]
     made = splits[: (settings.senses or _most_senses(count, settings)) - 1]
-    labels: Labels = hierarchy.fcluster(tree, count - made.min(initial=count - 1), "maxclust")
+    labels: Ints = hierarchy.fcluster(tree, count - made.min(initial=count - 1), "maxclust")
     members = np.bincount(labels)
     if not settings.senses:
         fewest = max(fewest, 2, int(settings.min_share * count))
     return np.where(members[labels] >= min(fewest, members.max()), labels, -1)
 
 
-def grade(points: Any, sample: Labels, labels: Labels, settings: Induction) -> Matrix:
+def grade(points: Any, sample: Ints, labels: Ints, settings: Induction) -> Matrix:
     """`[instances, senses]`, from cosines with the centres of the sample's clusters.
 
     An instance's nearest sense has weight 1, and the commonest sense comes first.

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from emcomm.tasks.text.documents import Paths, find_files, stream_blocks
+from emcomm.tasks.text.inflections import inflections
 from emcomm.tasks.text.instances import Instance, word_of
 from emcomm.tasks.text.sentences import split_sentences
-from emcomm.tasks.wsi.inflections import inflections
 
 _REACH = 600
 """Characters on each side of a word, within which its sentence is sought."""

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-import numpy.typing as npt
 
+from emcomm.experiment.arrays import Ints
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.text.tokens import tokenise
 from emcomm.tasks.text.vectors import Matrix, Vectors, unit
@@ -22,9 +22,7 @@ def _centred(points: Matrix) -> Matrix:
     )
 
 
-def context_rows(
-    instances: Sequence[Instance], vectors: Vectors, window: int
-) -> npt.NDArray[np.int64]:
+def context_rows(instances: Sequence[Instance], vectors: Vectors, window: int) -> Ints:
     """`[instances, 2 * window]`: each side's words, nearest first, and -1 where there is none."""
     rows = np.full((len(instances), 2, window), -1)
     for sides, instance in zip(rows, instances, strict=True):

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 from scipy import sparse, special
 
 from emcomm.experiment.archives import ARCHIVES
+from emcomm.experiment.arrays import Flags
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.text.documents import Paths, find_files
 from emcomm.tasks.text.senses import SUFFIXES, Instance
@@ -87,7 +87,7 @@ def _context_words(instances: Sequence[Instance], window: int) -> tuple[Any, lis
     return sparse.csr_array(entries, (len(instances), len(columns))), list(columns)
 
 
-def telling_words(presence: Any, words: Sequence[str], inside: npt.NDArray[np.bool_]) -> list[str]:
+def telling_words(presence: Any, words: Sequence[str], inside: Flags) -> list[str]:
     """By Dunning's log-likelihood ratio against the other instances, if there are any.
 
     It is weighed by the log of the lift, or the function words of a sense's genre would lead.
@@ -105,7 +105,7 @@ def telling_words(presence: Any, words: Sequence[str], inside: npt.NDArray[np.bo
     return [words[column] for column in best if strength[column] > 0]
 
 
-def _examples(senses: Senses, inside: npt.NDArray[np.bool_], count: int) -> list[Instance]:
+def _examples(senses: Senses, inside: Flags, count: int) -> list[Instance]:
     """The nearest to the sense's centre, each text once, and those of a readable length first."""
     nearness = senses.points @ senses.points[inside].mean(0)
     ranked = [senses.instances[row] for row in np.argsort(-nearness, kind="stable") if inside[row]]

@@ -7,6 +7,7 @@ import numpy as np
 import numpy.typing as npt
 import torch
 
+from emcomm.experiment.arrays import Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.text.encoders import Encoder
 from emcomm.tasks.text.instances import Instance
@@ -58,7 +59,7 @@ def _logits(encoder: Encoder, inputs: dict[str, torch.Tensor], places: list[int]
 @torch.inference_mode()
 def predict(
     encoder: Encoder, instances: Sequence[Instance], settings: Prompting
-) -> Iterator[tuple[npt.NDArray[np.int64], npt.NDArray[np.float32]]]:
+) -> Iterator[tuple[Ints, npt.NDArray[np.float32]]]:
     """The best pieces and their logits, `[instances, candidates]`, for some instances at a time."""
     if not (mask := encoder.tokenizer.mask_token):
         raise EmcommError(f"{encoder.model.name_or_path} has no mask token")

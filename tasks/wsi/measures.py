@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from emcomm.experiment.arrays import Floats
+from emcomm.experiment.arrays import Flags, Floats, Ints
 from emcomm.experiment.errors import EmcommError
 
-Integers = npt.NDArray[np.int64]
 Grades = Mapping[str, float]
 """An instance's weight in each of its clusters. The largest is 1."""
 
@@ -25,8 +24,8 @@ _BIN_ENDS = np.arange(1, _BINS) / _BINS
 class _Memberships(NamedTuple):
     """An entry for each instance in each of its clusters."""
 
-    instance: Integers
-    cluster: Integers
+    instance: Ints
+    cluster: Ints
     weight: Floats
     clusters: int
 
@@ -41,11 +40,11 @@ class _Memberships(NamedTuple):
         instance, cluster, weight = np.array(entries, np.float64).reshape(-1, 3).T
         return cls(instance.astype(np.int64), cluster.astype(np.int64), weight, len(numbers))
 
-    def bins(self) -> Integers:
+    def bins(self) -> Ints:
         """[0, 0.1], (0.1, 0.2], ..., (0.9, 1]."""
         return np.searchsorted(_BIN_ENDS, self.weight)
 
-    def agreement(self, rows: range, count: int) -> tuple[Floats, npt.NDArray[np.bool_]]:
+    def agreement(self, rows: range, count: int) -> tuple[Floats, Flags]:
         """Of these instances with all `count`, and whether they share a cluster."""
         agreement, shared = np.zeros((len(rows), count)), np.zeros((len(rows), count), bool)
         inside = (self.instance >= rows.start) & (self.instance < rows.stop)
@@ -97,7 +96,7 @@ def _surprise(counts: npt.NDArray[np.number], total: int) -> Floats:
     return -shares * np.log2(np.where(shares > 0, shares, 1))
 
 
-def _histograms(keys: _Memberships, count: int) -> Integers:
+def _histograms(keys: _Memberships, count: int) -> Ints:
     """`[clusters, bins]`, where the first bin also holds the instances outside the cluster."""
     places = keys.cluster * _BINS + keys.bins()
     counts = np.bincount(places, minlength=keys.clusters * _BINS).reshape(-1, _BINS)

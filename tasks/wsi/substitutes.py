@@ -13,8 +13,8 @@ from scipy import sparse
 from emcomm.experiment import cache
 from emcomm.experiment.machine import local_cores
 from emcomm.experiment.progress import progress_bar
+from emcomm.tasks.text.inflections import dictionary_forms
 from emcomm.tasks.text.instances import Instance
-from emcomm.tasks.wsi.inflections import dictionary_forms
 from emcomm.tasks.wsi.settings import Induction, Prompting
 
 if TYPE_CHECKING:
