@@ -15,8 +15,13 @@ from emcomm.experiment.errors import EmcommError
 MAX_BYTES = 256 << 20
 _SEPARATORS = ",;\t| "
 _LINES_ABOVE_HEADER = 50
-_ENCODINGS = ["utf_16", "cp1252"]
-_PACKED = (b"PK\x03\x04", b"\x1f\x8b")
+_LEGACY_ENCODINGS = (
+    *("cp1250", "cp1251", "koi8-r", "cp866", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
+    *("gb18030", "big5", "cp932", "euc-jp", "cp949"),
+)
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", *_LEGACY_ENCODINGS)
+_DOUBT = 0.06
+"""With less confidence, chardet has only an accent or two in a table to go by."""
 
 
 def read_stream(stream: IO[bytes] | io.BufferedIOBase, source: object, limit: int) -> bytes:
@@ -35,18 +40,22 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
         raise EmcommError(f"{path}: {error.strerror}") from None
 
 
-def decode(data: bytes, source: object) -> str:
-    """UTF-8, UTF-16 or Windows-1252, with every kind of line ending turned into a newline."""
-    text = data.decode("utf_8_sig", "replace")
-    # Hardly any other text is mostly valid UTF-8, though Windows-1252 can score better on it.
-    invalid = text.count("\ufffd") - data.count("\ufffd".encode())
-    if "\0" in text or 2 * invalid > len(text) - len(text.encode("ascii", "ignore")):
-        from charset_normalizer import from_bytes
+def find_encoding(data: bytes, source: object) -> str:
+    """As chardet tells it. ASCII is spared its start-up, a tenth of a second."""
+    if data.isascii() and b"\0" not in data:
+        return "ascii"
+    from chardet import detect
 
-        match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf).best()
-        if match is None or "\0" in (text := str(match)):
-            advice = "; unpack it first" * data.startswith(_PACKED)
-            raise EmcommError(f"{source}: not a text file in UTF-8, UTF-16 or Windows-1252{advice}")
+    found = detect(data, max_bytes=len(data) + 1, compat_names=False, include_encodings=_ENCODINGS)
+    if found["encoding"] is None or (b"\0" in data and found["encoding"] != "utf-16"):
+        raise EmcommError(f"{source}: not a text file; if it is packed, unpack it first")
+    is_doubtful = found["encoding"] in _LEGACY_ENCODINGS and found["confidence"] < _DOUBT
+    return "cp1252" if is_doubtful else found["encoding"]
+
+
+def decode(data: bytes, source: object) -> str:
+    """The text, with every kind of line ending turned into a newline."""
+    text = data.decode(find_encoding(data, source), "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
