@@ -59,11 +59,11 @@ class _Unroll(Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         table, weight = ctx.saved_tensors  # raises if one was changed in place
         start, mixtures = ctx.shapes
-        grads = empty(*table.shape), empty(*weight.shape), empty(*start)
-        mixtures_grad = np.zeros(mixtures, np.float32)
+        grads = empty(*table.shape), empty(*weight.shape), empty(*start), np.zeros(mixtures, "f4")
+        cell, tables, weights, lengths, frames = ctx.arguments
         if len(table):
-            kernels.unroll_backward(*ctx.arguments, as_array(grad), *grads, mixtures_grad)
-        wanted = zip((*grads, mixtures_grad), ctx.needs_input_grad, strict=False)
+            kernels.unroll_backward(cell, tables, weights, lengths, frames, as_array(grad), *grads)
+        wanted = zip(grads, ctx.needs_input_grad, strict=False)
         return *(torch.from_numpy(g) if needed else None for g, needed in wanted), None, None, None
 
 
