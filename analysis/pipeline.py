@@ -17,7 +17,8 @@ from emcomm.analysis.report.frames import RUN, Tables
 from emcomm.analysis.statistics.intervals import summarize
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
-from emcomm.experiment.runs import CONFIG, fresh_location
+from emcomm.experiment.report_folder import ReportFolder
+from emcomm.experiment.runs import fresh_location
 
 if TYPE_CHECKING:
     from emcomm.analysis.report.page import Section
@@ -68,23 +69,15 @@ def measure(
     return tabulate(read_histories(locations, dialect), wcs, prior)
 
 
-def output_folder(location: Location) -> Folder:
-    """Refuses a place inside a run's own tables, where a stray file would make them unreadable."""
-    folder = Folder(location)
-    path = Path(folder.root).resolve()
-    for inner in (path, *path.parents) if folder.is_local else ():
-        if (inner.parent / CONFIG).exists() and any(inner.glob("*.parquet")):
-            raise EmcommError(f"{folder} is inside a run's table; choose another folder")
-    if folder.is_local:
-        path.mkdir(parents=True, exist_ok=True)
-    return folder
-
-
-def publish(folder: Folder, title: str, tables: Tables, sections: Sequence["Section"]) -> Analysis:
+def publish(
+    place: ReportFolder, title: str, tables: Tables, sections: Sequence["Section"]
+) -> Analysis:
     from emcomm.analysis.report.page import write_report
 
-    frames.save_all(folder, tables)
-    return Analysis(folder, tables, write_report(folder, title, sections))
+    with place.replacing() as draft:
+        frames.save_all(draft, tables)
+        figures = write_report(draft, title, sections)
+    return Analysis(place.folder, tables, figures)
 
 
 def analyze(
@@ -93,11 +86,13 @@ def analyze(
     prior: Location | None = None,
     dialect: float = SAME_DIALECT,
     out: Location | None = None,
+    force: bool = False,
 ) -> Analysis:
     """Write `report.html`, `figures` and `tables` for run folders, or for folders of them.
 
     `wcs` is human naming data, and `prior` the needs that efficiency is measured under.
     `out` is by default `analysis` inside a single location, or else a new folder under `runs`.
+    `force` replaces files there that an earlier `analyze` did not write.
     """
     from emcomm.analysis.population.sections import details, overview
 
@@ -112,5 +107,5 @@ def analyze(
     count, others = len(tables["runs"]), len(histories) - 1
     title = f"{count:,} run{'s' * (count > 1)} in {histories[0].source.name}"
     title += f" and {others:,} more folder{'s' * (others > 1)}" if others else ""
-    folder = output_folder(out or inside or fresh_location("analysis"))
-    return publish(folder, title, tables, sections)
+    place = ReportFolder(out or inside or fresh_location("analysis"), "analyze", force)
+    return publish(place, title, tables, sections)

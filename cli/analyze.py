@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from emcomm.cli.options import NamingOption, Prior
+from emcomm.cli.options import Force, NamingOption, Prior
 from emcomm.cli.output import AsJson, as_records, console, print_frame, print_json
 
 _HEADLINE = ["condition", "n", "reward", "terms", "agreement", "dialects", "kl_loss", "human_rand"]
@@ -18,6 +18,7 @@ def analyze(
         float, Option(metavar="SHARE", help="The least agreement within a dialect.")
     ] = 0.5,
     out: Annotated[str | None, Option(metavar="DIR", help="By default DIR/analysis.")] = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Write report.html, figures and tables for runs.
@@ -27,7 +28,7 @@ def analyze(
     """
     from emcomm import analysis
 
-    result = analysis.analyze(*folders, wcs=wcs, prior=prior, dialect=dialect, out=out)
+    result = analysis.analyze(*folders, wcs=wcs, prior=prior, dialect=dialect, out=out, force=force)
     summary = result.tables["summary"]
     if as_json:
         print_json(result.files | {"runs": int(summary.n.sum()), "summary": as_records(summary)})

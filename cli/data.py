@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from emcomm.cli.options import Languages, Naming
+from emcomm.cli.options import Force, Languages, Naming
 from emcomm.cli.output import AsJson, console, print_json, save_table
 from emcomm.experiment.errors import EmcommError, suggestion
 
@@ -36,16 +36,17 @@ def prior(
     data: Naming,
     out: Annotated[Path, Option(metavar="FILE", help="The CSV to write, for game.prior.")],
     languages: Languages = "all",
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Estimate needs from naming data: the languages' mean capacity-achieving prior."""
     from emcomm.analysis import estimate_prior
-    from emcomm.experiment.folder import check_output
+    from emcomm.experiment.outputs import output_files
     from emcomm.tasks.color.measures import entropy
 
-    check_output(out, [data])
-    table = estimate_prior(data, languages)
-    save_table(table, out, (".csv",))
+    with output_files("data prior", [out], [data], force):
+        table = estimate_prior(data, languages)
+        save_table(table, out, (".csv",))
     used, bits = table.attrs["languages"], entropy(table.p.to_numpy())
     if as_json:
         print_json({"out": str(out), "languages": used, "entropy": bits})

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from emcomm.cli.options import Assignments, Config, Device, Out, Seeds, given
+from emcomm.cli.options import Assignments, Config, Device, Force, Out, Seeds, given
 from emcomm.cli.output import AsJson, as_records, console, print_frame, print_json
 from emcomm.experiment.errors import EmcommError
 
@@ -28,6 +28,7 @@ def disentangle(
     assignments: Assignments = None,
     device: Device = None,
     out: Out = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Learn a code with uncorrelated units, beside one without the penalty.
@@ -45,6 +46,7 @@ def disentangle(
         options = given(data=what or data)
     options |= given(penalty=penalty, penalty_weight=weight, units=units, steps=steps)
     options |= given(seeds=seeds, device=device)
+    options |= given(force=force)
     result = analysis.disentangle(out=out, config=config, set=assignments or (), **options)
     summary, pca = result.tables["summary"], result.tables.get("pca")
     if as_json:
@@ -59,9 +61,9 @@ def disentangle(
     console().print(f"\nReport: {result.files['report']}", soft_wrap=True)
 
 
-def resume(folder: str, as_json: bool, device: str | None = None) -> None:
+def resume(folder: str, as_json: bool, device: str | None = None, force: bool = False) -> None:
     from emcomm.experiment.folder import Folder
     from emcomm.experiment.runs import CONFIG
 
     config = Path(Folder(folder).path(CONFIG))
-    disentangle(config=config, device=device, out=folder, as_json=as_json)
+    disentangle(config=config, device=device, out=folder, force=force, as_json=as_json)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from emcomm.cli.options import Assignments, Config, Device, Out, Vectors, given
+from emcomm.cli.options import Assignments, Config, Device, Force, Out, Vectors, given
 from emcomm.cli.output import AsJson, as_records, console, print_frame, print_json, print_table
 from emcomm.experiment.errors import EmcommError
 
@@ -129,6 +129,7 @@ def disentangle(
     assignments: Assignments = None,
     device: Device = None,
     out: Out = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Recode vectors with uncorrelated dimensions, and show what each one means.
@@ -140,7 +141,7 @@ def disentangle(
 
     options = given(units=units, penalty_weight=weight, steps=steps, words=words, top=top)
     options |= given(device=device, out=out, config=config, set=assignments)
-    result = disentangle_vectors(name, **options)
+    result = disentangle_vectors(name, force=force, **options)
     shown = {name: result.tables[name] for name in ("dimensions", "comparison")}
     files = result.files | {"vectors": f"{result.folder}/vectors"}
     if as_json:

@@ -46,6 +46,9 @@ Game = Annotated[
 ]
 Preset = Annotated[str | None, Option(metavar="NAME", help="Named settings, such as paper1.")]
 Rounds = Annotated[int | None, Option(metavar="R", help="Rounds to train for, in all.")]
+Force = Annotated[
+    bool, Option("--force", help="Replace files that are not this command's earlier output.")
+]
 
 
 def given(**options: Any) -> dict[str, Any]:

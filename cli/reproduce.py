@@ -9,6 +9,7 @@ from emcomm.cli.options import (
     Address,
     Device,
     Encoder,
+    Force,
     Parser,
     Prior,
     Vectors,
@@ -46,6 +47,7 @@ def reproduce(
     workers: Workers = None,
     address: Address = None,
     device: Device = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a study, and write its tables and figures.
@@ -56,7 +58,7 @@ def reproduce(
 
     options = given(data=data, prior=prior, vectors=vectors, encoder=encoder, parser=parser)
     options |= given(workers=workers, address=address, device=device)
-    result = analysis.reproduce(name, out=out, quick=quick, step=step, **options)
+    result = analysis.reproduce(name, out=out, quick=quick, step=step, force=force, **options)
     headline = next(iter(result.tables.values()), None)
     if as_json:
         found = {} if headline is None else result.files | {"results": as_records(headline)}

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from emcomm.cli.options import Address, Device, Rounds, Workers, given
+from emcomm.cli.options import Address, Device, Force, Rounds, Workers, given
 from emcomm.cli.output import AsJson
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.registry import TASK_OF_KIND
@@ -20,6 +20,7 @@ def resume(
     workers: Workers = None,
     address: Address = None,
     device: Device = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Finish an interrupted job, or extend a simulation to more rounds."""
@@ -27,6 +28,7 @@ def resume(
 
     run = Run(folder)
     options = given(rounds=rounds, workers=workers, address=address, device=device)
+    options |= given(force=force or None)
     if not (command := _COMMAND_OF_KIND.get(run.kind)):
         raise EmcommError(f"{run.folder} holds a run of an unknown kind, {run.kind!r}")
     held = f"{run.folder} holds a run of `emcomm {command}`"

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from emcomm.cli.options import Address, Assignments, Out, Seeds, given
+from emcomm.cli.options import Address, Assignments, Force, Out, Seeds, given
 from emcomm.cli.output import AsJson, as_records, console, print_json, print_table
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.registry import TASK_OF_SWEEP
@@ -77,6 +77,7 @@ def sweep(
     ] = None,
     address: Address = None,
     out: Out = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Search a task's settings, and rank them over several seeds.
@@ -87,7 +88,7 @@ def sweep(
     from emcomm import analysis
 
     options = given(seeds=seeds, trials=trials, seconds=seconds, cpus=cpus, gpus=gpus)
-    options |= given(workers=workers, address=address)
+    options |= given(workers=workers, address=address, force=force)
     result = analysis.sweep(source, out=out, data=data, set=assignments or (), **options)
     _show_sweep(result, as_json)
     if len(failures := result.tables["failures"]):
@@ -98,6 +99,10 @@ def sweep(
 
 
 def resume(
-    folder: str, as_json: bool, workers: int | None = None, address: str | None = None
+    folder: str,
+    as_json: bool,
+    workers: int | None = None,
+    address: str | None = None,
+    force: bool = False,
 ) -> None:
-    sweep(folder, workers=workers, address=address, as_json=as_json)
+    sweep(folder, force=force, workers=workers, address=address, as_json=as_json)

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from emcomm.cli.options import (
+    Force,
     Languages,
     Naming,
     Prior,
@@ -27,6 +28,7 @@ def wcs(
     languages: Languages = "all",
     bound: Annotated[bool, Option(help="Fit each language to the bottleneck's bound.")] = True,
     out: Annotated[Path | None, Option(metavar="FILE", help="A .parquet or .csv file.")] = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Measure human color languages: a row for each.
@@ -34,13 +36,12 @@ def wcs(
     Needs are equal unless --prior is given.
     """
     from emcomm.analysis.color import comparison, humans
-    from emcomm.experiment.folder import check_output
+    from emcomm.experiment.outputs import output_files
 
-    if out:
-        check_output(out, [data, prior])
-    table = humans.survey_table(data, prior, languages, bound)
-    if out:
-        save_table(table.drop(columns="map"), out, (".parquet", ".csv"))
+    with output_files("wcs", [out], [data, prior], force):
+        table = humans.survey_table(data, prior, languages, bound)
+        if out:
+            save_table(table.drop(columns="map"), out, (".parquet", ".csv"))
     mapped = table.dropna(subset="map")
     counts = sorted(mapped.terms.unique())
     by_terms = comparison.rand_table({"human": mapped}, [("human", "human")], counts)

@@ -13,6 +13,7 @@ from emcomm.cli.options import (
     Config,
     Device,
     Encoder,
+    Force,
     Out,
     Seed,
     Vectors,
@@ -119,13 +120,14 @@ def predict(
     encoder: Annotated[str | None, Option(metavar="NAME", help="If the model's has moved.")] = None,
     threads: Threads = None,
     device: Device = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Choose the sense of each instance. Without --out, print the key.
 
     Instances of a lemma that the model has not seen are left unanswered, and counted.
     """
-    from emcomm.experiment.folder import check_output
+    from emcomm.experiment.outputs import output_files
     from emcomm.tasks import wsd
     from emcomm.tasks.text.keys import format_line
 
@@ -133,10 +135,9 @@ def predict(
         raise EmcommError("give either a FILE, or --sentence with perhaps its --lemma")
     model = wsd.Model(folder, True, **given(encoder=encoder, threads=threads, device=device))
     written = list(map(str, out or ()))
-    for name in written:
-        check_output(name, model.inputs_with(file))
-    found = model.predict(file) if file else [model.predict_sentence(sentence or "", lemma)]
-    wsd.write_predictions(found, *written, weighted=weighted)
+    with output_files("wsd predict", written, model.inputs_with(file), force):
+        found = model.predict(file) if file else [model.predict_sentence(sentence or "", lemma)]
+        wsd.write_predictions(found, *written, weighted=weighted, force=force)
     if unseen := Counter(each.instance.lemma for each in found if not each.sense):
         share = f"{unseen.total():,} of {len(found):,}"
         print(f"{share} unanswered, for unseen lemmas: {_listed([*unseen])}", file=sys.stderr)

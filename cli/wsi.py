@@ -5,7 +5,17 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from emcomm.cli.options import Answers, Assignments, Config, Device, Encoder, Out, Vectors, given
+from emcomm.cli.options import (
+    Answers,
+    Assignments,
+    Config,
+    Device,
+    Encoder,
+    Force,
+    Out,
+    Vectors,
+    given,
+)
 from emcomm.cli.output import AsJson, console, print_json, print_table
 
 app = Typer(help="Find a word's senses in unlabelled text.", rich_markup_mode=None)
@@ -35,6 +45,7 @@ def induce(
     config: Config = None,
     assignments: Assignments = None,
     device: Device = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Cluster each lemma's instances into senses.
@@ -47,7 +58,7 @@ def induce(
     options |= given(seed=seed, device=device, config=config, set=assignments)
     options |= {"softness": 0} if single else {}
     written = list(map(str, out or ()))
-    induced = wsi.induce(path, out=written, progress=True, **options)
+    induced = wsi.induce(path, out=written, progress=True, force=force, **options)
     shapes = {lemma: each.weights.shape for lemma, each in induced.lemmas.items()}
     instances, found = map(sum, zip(*shapes.values(), strict=True))
     if as_json:

@@ -22,6 +22,7 @@ from emcomm.experiment.errors import EmcommError, Interrupted
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.interruption import deferred_interrupt
 from emcomm.experiment.progress import progress_bar
+from emcomm.experiment.repeats import require_unedited_files
 from emcomm.experiment.runs import Run, fresh_location
 from emcomm.experiment.settings import Assignments, ConfigFile, given_layers
 from emcomm.populations import lexicons
@@ -130,7 +131,9 @@ def simulate(
     `set` (`["game.words=8"]` or `{"game.words": 8}`), which wins over the file `config`, which
     wins over the preset. Bad input raises `EmcommError`.
     """
-    resolved, game_type = resolve(*given_layers(config, set, settings))
+    layers = given_layers(config, set, settings)
+    resolved, game_type = resolve(*layers)
+    require_unedited_files(config, layers, lambda stored: read_inputs(*resolve(stored)))
     inputs = read_inputs(resolved, game_type)
     game = _build_game(resolved, game_type, inputs)
     folder = Folder(out or fresh_location(resolved.game.name.rpartition(":")[2].lower()))

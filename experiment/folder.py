@@ -2,11 +2,15 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+import re
+import socket
+import time
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import psutil
 import pyarrow as pa
 from filelock import FileLock, Timeout
 from pyarrow import fs
@@ -14,6 +18,19 @@ from pyarrow import fs
 from emcomm.experiment.errors import EmcommError
 
 Location = str | os.PathLike[str]
+_DRAFT = re.compile(r"\.draft-(?P<process>\d{1,9})(-(?P<host>.+))?")
+_DRAFT_SECONDS = 3600
+
+
+def remove_stale_drafts(directory: Path) -> None:
+    """Remove the half-written files of killed processes. Another machine's are known by age."""
+    for path in directory.glob(".draft-*"):
+        if draft := _DRAFT.fullmatch(path.name):
+            is_ours = draft["host"] in (None, socket.gethostname())
+            is_dead = is_ours and not psutil.pid_exists(int(draft["process"]))
+            with suppress(OSError):
+                if is_dead or time.time() - path.stat().st_mtime > _DRAFT_SECONDS:
+                    path.unlink()
 
 
 class Folder:
@@ -47,6 +64,13 @@ class Folder:
         )
         return sorted(entry.base_name for entry in entries if not entry.base_name.startswith("."))
 
+    def files(self, name: str = "") -> list[str]:
+        """`names`, without the folders."""
+        if self.filesystem.get_file_info(self.path(name)).type != fs.FileType.Directory:
+            return []
+        found = self.filesystem.get_file_info([f"{self.path(name)}/{n}" for n in self.names(name)])
+        return [entry.base_name for entry in found if entry.is_file]
+
     def has(self, name: str) -> bool:
         return bool(self.filesystem.get_file_info(self.path(name)).type != fs.FileType.NotFound)
 
@@ -69,7 +93,7 @@ class Folder:
             return
         path = Path(self.path(name))
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".draft-{os.getpid()}")
+        draft = path.with_name(f".draft-{os.getpid()}-{socket.gethostname()}")
         try:
             with draft.open("wb") as file:
                 yield file
@@ -108,14 +132,6 @@ class Folder:
         except Timeout:
             raise EmcommError(f"another emcomm process is writing to {self}") from None
         with lock:
+            for directory in (Path(self.root), *Path(self.root).glob("*/")):
+                remove_stale_drafts(directory)
             yield
-
-
-def check_output(path: Location, inputs: Iterable[Location | None]) -> None:
-    """Refuse to write a file over a folder or one of the inputs. Call it before the work."""
-    path = Path(path).expanduser()
-    if path.exists() and not path.is_file():
-        raise EmcommError(f"{path} is not a plain file; name a file to write")
-    sources = (Path(each).expanduser() for each in inputs if each)
-    if path.exists() and any(each.exists() and path.samefile(each) for each in sources):
-        raise EmcommError(f"{path} is also an input; choose another output")

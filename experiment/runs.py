@@ -4,7 +4,7 @@ import io
 import platform
 import time
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from importlib import metadata
@@ -15,17 +15,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from emcomm.experiment import checkpoints
+from emcomm.experiment import checkpoints, identity
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.formats import FORMAT_VERSION
+from emcomm.experiment.settings import dotted
 
 if TYPE_CHECKING:
     import pandas as pd
 
 CONFIG = "config.json"
-_INPUTS = "config.inputs.npz"
+INPUTS = "config.inputs.npz"
 _PACKAGES = ("emcomm", "torch", "numba", "numpy", "pyarrow", "networkx", "ray", "gensim")
 
 
@@ -95,33 +96,79 @@ class Run:
 
     @staticmethod
     def create(
-        folder: Folder, settings: dict[str, Any], inputs: Arrays, claimed: Iterable[str], kind: str
+        folder: Folder,
+        settings: dict[str, Any],
+        inputs: Arrays,
+        claimed: Iterable[str],
+        kind: str,
+        kept: Collection[str] | None = None,
     ) -> "Run":
-        """Start a run that will write under the names `claimed`."""
+        """Start a run that will write under the names `claimed`.
+
+        It notes the content of all `inputs`, and stores those that are `kept`: by default, all.
+        """
         require_free(folder, claimed)
         archive = io.BytesIO()
-        np.savez_compressed(archive, allow_pickle=False, **inputs)
-        folder.write(_INPUTS, archive.getvalue())
+        stored = {name: inputs[name] for name in inputs if kept is None or name in kept}
+        np.savez_compressed(archive, allow_pickle=False, **stored)
+        folder.write(INPUTS, archive.getvalue())
         config = {"format_version": FORMAT_VERSION, "kind": kind, "versions": versions()}
-        folder.write_json(CONFIG, config | {"settings": settings})
+        config |= {"inputs": identity.digests(inputs), "stretches": [], "settings": settings}
+        folder.write_json(CONFIG, config)
         return Run(folder.location)
 
     def amend(self, settings: dict[str, Any]) -> None:
         self.settings = self.config["settings"] = settings
+        self.config["format_version"] = FORMAT_VERSION
         self.folder.write_json(CONFIG, self.config)
 
     def discard(self, claimed: Iterable[str]) -> None:
         """Undo `create`, for a run that could not start."""
-        for name in (*claimed, CONFIG, _INPUTS):
+        for name in (*claimed, CONFIG, INPUTS):
             self.folder.remove(name)
 
     @cached_property
     def inputs(self) -> Arrays:
         """The data that the run was given, so that it does not depend on the user's files."""
         try:
-            return dict(np.load(io.BytesIO(self.folder.read(_INPUTS)), allow_pickle=False))
+            return dict(np.load(io.BytesIO(self.folder.read(INPUTS)), allow_pickle=False))
         except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-            raise EmcommError(f"{self.folder}/{_INPUTS} is missing or damaged") from None
+            raise EmcommError(f"{self.folder}/{INPUTS} is missing or damaged") from None
+
+    @cached_property
+    def input_digests(self) -> identity.Digests:
+        """Format 1 noted none, so there they are computed from the stored inputs."""
+        noted = self.config.get("inputs")
+        return noted if isinstance(noted, dict) else identity.digests(self.inputs)
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for runs whose inputs had the same content, whatever their files were called."""
+        return identity.combined(self.input_digests)
+
+    def require_same(
+        self,
+        settings: dict[str, Any],
+        inputs: Arrays,
+        may_change: Collection[str] = (),
+        stored: dict[str, Any] | None = None,
+    ) -> None:
+        """Refuse to go on in this folder with another experiment.
+
+        `stored` stands in for the folder's settings, where the caller has filled in defaults.
+        """
+        stored = stored or self.settings
+        if changed := identity.changed_settings(stored, settings, may_change):
+            was, now = (dotted(each).get(changed[0]) for each in (stored, settings))
+            raise EmcommError(
+                f"{self.folder} was made with another {changed[0]} ({was}, not {now}); "
+                "choose another folder"
+            )
+        if changed := identity.changed_inputs(self.input_digests, inputs):
+            raise EmcommError(
+                f"{self.folder} was made from other data ({changed[0]!r} differs); "
+                "choose another folder"
+            )
 
     @property
     def tables(self) -> list[str]:

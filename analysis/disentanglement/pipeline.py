@@ -7,6 +7,8 @@ from emcomm.analysis.pipeline import Analysis, publish
 from emcomm.analysis.report.frames import Tables
 from emcomm.analysis.statistics.intervals import summarize
 from emcomm.experiment.folder import Location
+from emcomm.experiment.repeats import require_unedited_files
+from emcomm.experiment.report_folder import ReportFolder
 from emcomm.experiment.runs import Run
 from emcomm.experiment.settings import Assignments, ConfigFile, given_layers
 
@@ -21,12 +23,13 @@ def tabulate(run: Run) -> Tables:
     return {"summary": summary} | ({"pca": run.table("pca")} if run.folder.has("pca") else {})
 
 
-def report_disentanglement(run: Run) -> Analysis:
+def report_disentanglement(run: Run, force: bool = False) -> Analysis:
     from emcomm.analysis.disentanglement import sections
 
     tables, settings = tabulate(run), run.settings
     subject = Path(settings["data"]).name if settings["data"] else settings["experiment"]
-    return publish(run.folder, f"Disentangling {subject}", tables, sections.sections(run, tables))
+    place = ReportFolder(run.folder.location, "disentangle", force)
+    return publish(place, f"Disentangling {subject}", tables, sections.sections(run, tables))
 
 
 def disentangle(
@@ -35,6 +38,7 @@ def disentangle(
     config: ConfigFile = None,
     set: Assignments = (),
     progress: bool = True,
+    force: bool = False,
     **settings: Any,
 ) -> Analysis:
     """Train models with a penalty on their code, and without, and write a folder with a report.
@@ -42,8 +46,11 @@ def disentangle(
     Keyword arguments are settings, such as `experiment="xor"` or `data="vectors.npy"`. They win
     over `set`, which wins over the file `config`. Bad input raises `EmcommError`.
     """
+    from emcomm.tasks.disentanglement.examples import read_inputs
     from emcomm.tasks.disentanglement.experiment import train
     from emcomm.tasks.disentanglement.settings import resolve
 
-    resolved = resolve(*given_layers(config, set, settings))
-    return report_disentanglement(train(resolved, out, progress))
+    layers = given_layers(config, set, settings)
+    resolved = resolve(*layers)
+    require_unedited_files(config, layers, lambda stored: read_inputs(resolve(stored)))
+    return report_disentanglement(train(resolved, out, progress), force)

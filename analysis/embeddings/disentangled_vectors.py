@@ -7,6 +7,7 @@ from emcomm.analysis.disentanglement.sections import sections
 from emcomm.analysis.pipeline import Analysis, publish
 from emcomm.analysis.report.page import Section, Table
 from emcomm.experiment.folder import Location
+from emcomm.experiment.report_folder import ReportFolder
 from emcomm.experiment.settings import Assignments, ConfigFile, given_layers
 from emcomm.tasks.embeddings.disentangling import disentangle
 from emcomm.tasks.embeddings.similarity import Source
@@ -21,6 +22,7 @@ def disentangle_vectors(
     config: ConfigFile = None,
     set: Assignments = (),
     progress: bool = True,
+    force: bool = False,
     **settings: Any,
 ) -> Analysis:
     """Fit autoencoders to the first `words` vectors, at unit length, with L_Σ and without.
@@ -40,4 +42,5 @@ def disentangle_vectors(
         Table("The words at each end of the live units.", tables["dimensions"]),
     ]
     parts = [Section("Words", own), *sections(models, tables)]
-    return publish(models.folder, f"Disentangling {models.settings['data']}", tables, parts)
+    place = ReportFolder(models.folder.location, "embed disentangle", force)
+    return publish(place, f"Disentangling {models.settings['data']}", tables, parts)

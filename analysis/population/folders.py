@@ -14,16 +14,13 @@ from pydantic import ConfigDict, Field
 from emcomm.experiment.arrays import Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.identity import INCIDENTAL
 from emcomm.experiment.runs import CONFIG, Run
 from emcomm.experiment.settings import Settings, dotted, validate
 from emcomm.populations import topologies
 from emcomm.populations.lexicons import Words
 
 Columns = dict[str, Any]
-INCIDENTAL = frozenset(
-    {"workers", "threads", "device", "cuda_graphs", "address", "resource_wait", "checkpoint_every"}
-)
-"""Settings that say where a run trained, and do not change its results."""
 _OF_RECORDING = {"log_every", "snapshot_every", "sampled_games", "exam_games", "panel"}
 _NOT_OF_DESIGN = INCIDENTAL | _OF_RECORDING | {"seed", "seeds", "preset"}
 

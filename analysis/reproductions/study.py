@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 import pandas as pd
 
-from emcomm.analysis.pipeline import Analysis, output_folder, publish, read_histories
-from emcomm.analysis.population.folders import INCIDENTAL
+from emcomm.analysis.pipeline import Analysis, publish, read_histories
 from emcomm.analysis.population.history import History
 from emcomm.analysis.report.frames import Tables
 from emcomm.experiment.errors import EmcommError, Interrupted, suggestion
 from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.report_folder import ReportFolder
 from emcomm.experiment.runs import CONFIG, Run
 from emcomm.experiment.settings import dotted
 from emcomm.tasks.registry import STUDIES
@@ -83,17 +83,19 @@ def with_factors(table: pd.DataFrame, conditions: Sequence[Condition]) -> pd.Dat
     return factors.merge(table, on="folder")
 
 
-def _require_same_settings(location: str, condition: Condition) -> None:
+def _require_same(location: str, condition: Condition) -> None:
+    from emcomm.engine.inputs import read_inputs
     from emcomm.engine.settings import resolve
 
-    wanted = dotted(resolve(condition.settings)[0].model_dump(mode="json"))
-    stored = dotted(Run(location).settings)
-    for name in wanted.keys() & stored.keys() - INCIDENTAL - {"game.prior"}:  # files can move
-        if stored[name] != wanted[name]:
-            raise EmcommError(
-                f"{location} was trained with {name}={stored[name]}, not {wanted[name]}; "
-                "remove it, or choose another folder"
-            )
+    run, (wanted, game) = Run(location, "simulation"), resolve(condition.settings)
+    if (played := dotted(run.settings).get("game.name")) != wanted.game.name:
+        raise EmcommError(f"{location} holds another game, {played}; choose another folder")
+    run.require_same(
+        wanted.model_dump(mode="json"),
+        read_inputs(wanted, game),
+        may_change={"game.prior"},  # the file may have moved; its content is compared
+        stored=resolve(run.settings, preset=False)[0].model_dump(mode="json"),
+    )
 
 
 def train(
@@ -116,7 +118,7 @@ def train(
         given: dict[str, Any] = {name: value for name, value in where.items() if value is not None}
         try:
             if Folder(location).has(CONFIG):
-                _require_same_settings(location, condition)
+                _require_same(location, condition)
                 engine.resume(location, progress=progress, **given)
             else:
                 engine.simulate(out=location, set=condition.settings, progress=progress, **given)
@@ -153,10 +155,12 @@ def reproduce(
     device: str | None = None,
     address: str | None = None,
     progress: bool = True,
+    force: bool = False,
 ) -> Analysis:
     """Run a study, or go on with it. `step` may be `train` or `tables`, to do only that.
 
     `out` is by default `runs/reproduce-NAME`. After `train`, the result has no tables.
+    `force` replaces a report there that is not this command's own, but never a run.
     """
     for kind, given, valid in (("study", name, list(STUDIES)), ("step", step, STEPS)):
         if given not in valid:
@@ -165,11 +169,11 @@ def reproduce(
     files = Path(data) if data else None, Path(prior) if prior else None
     request = Request(quick, *files, vectors, encoder, parser)
     location = out or f"runs/reproduce-{name}{'-quick' * quick}"
-    study = cast(Study, module)
+    place = ReportFolder(location, "reproduce", force)
+    study, folder = cast(Study, module), place.folder
     if isinstance(module, OwnStudy):
         if workers or address or prior:
             raise EmcommError(f"{name} trains in this process, and takes no workers or prior")
-        folder = Folder(location)
         if step != "tables":
             module.train(request, folder, device, progress)
         found = None if step == "train" else module.findings(request, folder)
@@ -177,10 +181,9 @@ def reproduce(
         conditions = study.conditions(request)
         if step != "train":
             study.check(request)
-        folder = output_folder(location)
         if step != "tables":
             train(conditions, folder.location, workers, device, address, progress)
         found = None if step == "train" else study.findings(_finished(folder, conditions), request)
     if found is None:
         return Analysis(folder, {}, [])
-    return publish(folder, study.TITLE + " (quick size)" * quick, found.tables, found.sections)
+    return publish(place, study.TITLE + " (quick size)" * quick, found.tables, found.sections)

@@ -16,6 +16,7 @@ from emcomm.analysis.statistics.intervals import summarize
 from emcomm.analysis.statistics.significance import paired_tests
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder
+from emcomm.experiment.identity import file_contents
 from emcomm.experiment.runs import CONFIG, Run
 from emcomm.experiment.settings import Tree
 from emcomm.tasks.summarization.comparison import LIN_BILMES, MULTSUM, SHIPPED, compare
@@ -46,13 +47,14 @@ def train(request: Request, folder: Folder, device: str | None, progress: bool) 
     for group, models in _groups(request).items():
         own = Folder(f"{folder.location}/runs/{group}")
         settings = data | models | {"quick": request.quick}
-        if not own.has(CONFIG):
-            models = models | {"device": device or "auto"}
-            rows = compare(benchmark, group, models, request.quick, progress)
-            frames.save(own, "scores/scores.parquet", pd.DataFrame(rows))
-            Run.create(own, settings, {}, (), KIND)
-        elif Run(own.location, KIND).settings != settings:
-            raise EmcommError(f"{own} is of other topics, models or size; choose another folder")
+        inputs = file_contents(**models)
+        if own.has(CONFIG):
+            Run(own.location, KIND).require_same(settings, inputs)
+            continue
+        placed = models | {"device": device or "auto"}
+        rows = compare(benchmark, group, placed, request.quick, progress)
+        frames.save(own, "scores/scores.parquet", pd.DataFrame(rows))
+        Run.create(own, settings, inputs, (), KIND)
 
 
 def _held_out(scores: pd.DataFrame, method: str, metric: str) -> pd.DataFrame:

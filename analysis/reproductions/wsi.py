@@ -15,8 +15,10 @@ from emcomm.analysis.reproductions.study import Findings, Request
 from emcomm.analysis.senses import comparison
 from emcomm.analysis.senses.comparison import ICE, MEAN, NOISE, SAME_MEAN, SUBSTITUTES
 from emcomm.analysis.senses.figure import project
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder
+from emcomm.experiment.identity import file_contents
 from emcomm.experiment.runs import CONFIG, Run, require_free
 from emcomm.tasks.text.keys import format_line, parse_key
 from emcomm.tasks.text.vectors import unit
@@ -67,9 +69,13 @@ def _description(settings: Induction, benchmark: Benchmark, quick: bool) -> dict
     return settings.model_dump(mode="json") | {"checksum": checksum, "seeds": seeds}
 
 
-def _stored(own: Folder, description: dict[str, Any]) -> Run:
-    if (run := Run(own.location, KIND)).settings != description:
-        raise EmcommError(f"{own} is of other data, models or size; choose another folder")
+def _models(settings: Induction) -> Arrays:
+    return file_contents(vectors=settings.vectors, encoder=settings.encoder)
+
+
+def _stored(own: Folder, description: dict[str, Any], settings: Induction) -> Run:
+    run = Run(own.location, KIND)
+    run.require_same(description, _models(settings))
     return run
 
 
@@ -96,7 +102,7 @@ def train(request: Request, folder: Folder, device: str | None, progress: bool) 
     lemmas = by_lemma(benchmark.instances)
     for system, settings in _systems(request).items():
         own, description = _place(folder, system), _description(settings, benchmark, request.quick)
-        if own.has(CONFIG) and _stored(own, description):
+        if own.has(CONFIG) and _stored(own, description, settings):
             continue
         require_free(own, ())
         if progress:
@@ -120,7 +126,7 @@ def train(request: Request, folder: Folder, device: str | None, progress: bool) 
             x, y = project(induced.lemmas[drawn].points).T
             points = pd.DataFrame({"instance": [each.id for each in lemmas[drawn]], "x": x, "y": y})
             frames.save(own, "points/points.parquet", points)
-        Run.create(own, description, {}, (), KIND)
+        Run.create(own, description, _models(settings), (), KIND)
 
 
 def findings(request: Request, folder: Folder) -> Findings:
@@ -132,7 +138,8 @@ def findings(request: Request, folder: Folder) -> Findings:
         if line.lemma == lemma and line.labels
     }
     for system, settings in _systems(request).items():
-        run = _stored(_place(folder, system), _description(settings, benchmark, request.quick))
+        description = _description(settings, benchmark, request.quick)
+        run = _stored(_place(folder, system), description, settings)
         names = (f"seed-{seed}.key" for seed in range(run.settings["seeds"]))
         keys[system] = [parse_key(run.folder.read(name).decode(), name) for name in names]
         if system in _DRAWN:

@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from emcomm.analysis.pipeline import Analysis, output_folder, publish
+from emcomm.analysis.pipeline import Analysis, publish
 from emcomm.analysis.report.page import REPORT, Block, Plot, Section, Table
 from emcomm.analysis.senses.figure import draw_instances, project
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.report_folder import ReportFolder
 from emcomm.experiment.runs import Run, fresh_location, require_free
 from emcomm.tasks.text.documents import Paths
 from emcomm.tasks.text.instances import Instance
@@ -97,8 +98,9 @@ def word_senses(
     if out:
         require_free(Folder(out), _CLAIMED)
     inventory = take_inventory(word, corpus, chosen, examples, progress)
-    tables, folder = _tables(inventory), output_folder(out or fresh_location("wsi-senses"))
+    place = ReportFolder(out or fresh_location("wsi-senses"), "wsi senses")
+    tables, folder = _tables(inventory), place.folder
     Run.create(folder, chosen.model_dump(mode="json"), {}, _CLAIMED, "wsi")
     title = f"Senses of “{inventory.word}”"
-    report = publish(folder, title, tables, _sections(inventory, tables))
+    report = publish(place, title, tables, _sections(inventory, tables))
     return WordSenses(folder, tables, report.figures, inventory)

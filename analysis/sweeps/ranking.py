@@ -11,6 +11,7 @@ from emcomm.analysis.pipeline import Analysis, publish
 from emcomm.analysis.report.frames import Tables
 from emcomm.analysis.statistics.cross_validation import held_out_choices
 from emcomm.analysis.statistics.intervals import summarize
+from emcomm.experiment.report_folder import ReportFolder
 from emcomm.experiment.runs import Run
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def tabulate(trials: pd.DataFrame, curves: pd.DataFrame, settings: dict[str, Any
     return tables | _cross_validation(ranking, settings)
 
 
-def report_sweep(run: Run, trials_run: int = 0) -> SweepResult:
+def report_sweep(run: Run, trials_run: int = 0, force: bool = False) -> SweepResult:
     from emcomm.analysis.sweeps.sections import sections
 
     settings, has_trials = run.settings, run.folder.has("trials")
@@ -87,11 +88,12 @@ def report_sweep(run: Run, trials_run: int = 0) -> SweepResult:
     curves = run.table("curves") if len(trials) else pd.DataFrame(columns=[*CURVE_KEYS, *named])
     tables = tabulate(trials, curves, settings)
     parts = sections(trials, curves, tables, settings)
-    report = publish(run.folder, f"A sweep over {', '.join(settings['space'])}", tables, parts)
+    place = ReportFolder(run.folder.location, "sweep", force)
+    report = publish(place, f"A sweep over {', '.join(settings['space'])}", tables, parts)
     return SweepResult(run.folder, tables, report.figures, settings, trials, trials_run)
 
 
-def sweep(source: "Source", **options: Any) -> SweepResult:
+def sweep(source: "Source", *, force: bool = False, **options: Any) -> SweepResult:
     """Run, resume or extend a sweep, and write its report.
 
     It takes what `emcomm.engine.sweeps.run_sweep` takes. Failed trials raise nothing: they are in
@@ -100,4 +102,4 @@ def sweep(source: "Source", **options: Any) -> SweepResult:
     from emcomm.engine.sweeps import run_sweep
 
     finished = run_sweep(source, **options)
-    return report_sweep(finished, finished.trials_run)
+    return report_sweep(finished, finished.trials_run, force)

@@ -15,7 +15,6 @@ from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.runs import CONFIG, Run
-from emcomm.experiment.settings import flatten
 from emcomm.experiment.tables import TableWriter, write_table
 from emcomm.populations.penalties import PenaltySettings, covariance
 from emcomm.tasks.disentanglement import measures
@@ -26,7 +25,7 @@ from emcomm.tasks.disentanglement.settings import Disentanglement, resolve
 from emcomm.tasks.disentanglement.training import Trainer, example_shape, logged_steps
 
 _CLAIMED = ("metrics", "results", "units", "pca", "codes", checkpoints.FOLDER)
-_MAY_CHANGE = {"steps", "threads", "device", "data"}  # the data is known by its mean
+_MAY_CHANGE = {"steps", "data"}  # the data is known by its content
 _CHECKPOINT_SECONDS = 30.0
 _MOST_CORRELATED_UNITS = 100
 _EXAMPLES_AT_ONCE = 1000
@@ -47,21 +46,14 @@ class Models(Run):
     def open_or_create(
         cls, folder: Folder, settings: Disentanglement, inputs: Arrays, kind: str
     ) -> "Models":
-        kept: Arrays = {name: inputs[name] for name in ("centre", "scale") if name in inputs}
+        wanted = settings.model_dump(mode="json")
         if not folder.has(CONFIG):
-            Run.create(folder, settings.model_dump(mode="json"), kept, _CLAIMED, kind)
+            Run.create(folder, wanted, inputs, _CLAIMED, kind, kept=("centre", "scale"))
         models = cls(folder.location, kind)
-        stored, wanted = flatten(models.resolved), flatten(settings)
-        for name in (name for name in stored if name not in _MAY_CHANGE):
-            if stored[name] != wanted[name]:
-                raise EmcommError(
-                    f"{folder} was trained with another {name}; choose another folder"
-                )
-        if not all(np.array_equal(models.inputs.get(name, ()), kept[name]) for name in kept):
-            raise EmcommError(f"{folder} was trained on other data; choose another folder")
+        models.require_same(wanted, inputs, _MAY_CHANGE, models.resolved.model_dump(mode="json"))
         if (saved := checkpoints.latest(folder)) and saved.step > settings.steps:
             raise EmcommError(f"{folder} has reached step {saved.step}; steps cannot be fewer")
-        models.amend(settings.model_dump(mode="json"))
+        models.amend(wanted)
         return cls(folder.location, kind)
 
     @cached_property

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.folder import Folder, Location, check_output
+from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.user_files import read_text
 
 _COMMENT = "!!"
@@ -72,13 +72,8 @@ def format_line(line: KeyLine) -> str:
     return " ".join(tokens)
 
 
-def write_key(
-    path: Location,
-    lines: Iterable[KeyLine],
-    inputs: Iterable[Location] = (),
-) -> None:
-    """The file appears whole or not at all, and never in place of one of the `inputs`."""
-    check_output(path, inputs)
+def write_key(path: Location, lines: Iterable[KeyLine]) -> None:
+    """The file appears whole or not at all."""
     text = "".join(format_line(line) + "\n" for line in lines)
     Folder(Path(path).parent).write(Path(path).name, text.encode())
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from emcomm.experiment.folder import Location
+from emcomm.experiment.outputs import output_files
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.text.keys import KeyLine, write_answers
 
@@ -57,7 +58,11 @@ def as_table(predictions: Sequence[Prediction]) -> Any:
 
 
 def write_predictions(
-    predictions: Sequence[Prediction], *out: Location, weighted: bool = False
+    predictions: Sequence[Prediction], *out: Location, weighted: bool = False, force: bool = False
 ) -> None:
-    """Each of `out` is a key file, or a table if it ends in `.parquet`."""
-    write_answers(out, key_lines(predictions, weighted), lambda: as_table(predictions))
+    """Each of `out` is a key file, or a table if it ends in `.parquet`.
+
+    A file that holds anything but earlier predictions is replaced only with `force`.
+    """
+    with output_files("wsd predict", out, force=force):
+        write_answers(out, key_lines(predictions, weighted), lambda: as_table(predictions))

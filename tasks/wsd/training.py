@@ -10,15 +10,17 @@ import numpy as np
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError, Interrupted
 from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.identity import file_contents
+from emcomm.experiment.repeats import require_unedited_files
 from emcomm.experiment.runs import CONFIG, Run, fresh_location, require_free
-from emcomm.experiment.settings import Assignments, flatten, given_layers
+from emcomm.experiment.settings import Assignments, given_layers
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.wsd import linear
 from emcomm.tasks.wsd.inventory import Inventory
 from emcomm.tasks.wsd.model import CLAIMED, KIND, SUMMARY, Model, Source, instances_of, save_model
 from emcomm.tasks.wsd.settings import Disambiguation, resolve
 
-_MAY_CHANGE = {"threads", "device", "encoding.cache"}
+_MAY_CHANGE = {"encoding.cache"}
 _NOT_SENSES = ("P", "U")
 """Senseval's labels for part of a proper name, and for unassignable."""
 
@@ -42,14 +44,8 @@ def _digest(instances: Sequence[Instance]) -> Arrays:
     return {"data": np.frombuffer(digest.digest(), np.uint8)}
 
 
-def _require_same(folder: Folder, settings: Disambiguation, digest: Arrays) -> None:
-    run = Run(folder.location, KIND)
-    stored, wanted = flatten(resolve(run.settings)), flatten(settings)
-    for name in (name for name in stored if name not in _MAY_CHANGE):
-        if stored[name] != wanted[name]:
-            raise EmcommError(f"{folder} holds a model with another {name}; choose another folder")
-    if not np.array_equal(run.inputs.get("data", ()), digest["data"]):
-        raise EmcommError(f"{folder} holds a model of other data; choose another folder")
+def _models(settings: Disambiguation) -> Arrays:
+    return file_contents(vectors=settings.vectors, encoder=settings.encoder)
 
 
 def _fit_encoder(
@@ -101,9 +97,11 @@ def _train(
     settings: Disambiguation, given: Sequence[Instance], folder: Folder, progress: bool
 ) -> None:
     instances = training_instances(given, settings.labels)
-    inventory, digest = Inventory.of(instances), _digest(given)
+    inventory, inputs = Inventory.of(instances), _digest(given) | _models(settings)
     if folder.has(CONFIG):
-        _require_same(folder, settings, digest)
+        run = Run(folder.location, KIND)
+        stored = resolve(run.settings).model_dump(mode="json")
+        run.require_same(settings.model_dump(mode="json"), inputs, _MAY_CHANGE, stored)
     else:
         require_free(folder, CLAIMED)
     if folder.has(SUMMARY):
@@ -113,7 +111,7 @@ def _train(
         """Not before the inputs have been read, so that bad ones leave no model behind."""
         if folder.has(CONFIG):
             return Run(folder.location)
-        return Run.create(folder, settings.model_dump(mode="json"), digest, CLAIMED, KIND)
+        return Run.create(folder, settings.model_dump(mode="json"), inputs, CLAIMED, KIND)
 
     if settings.method == "lstm":
         weights, figures = _fit_lstm(settings, instances, inventory, start, progress)
@@ -150,7 +148,9 @@ def train(
 
     `options` are settings, or a `preset`. They win over `set`, which wins over `config`.
     """
-    settings = resolve(*given_layers(config, set, options))
+    layers = given_layers(config, set, options)
+    settings = resolve(*layers)
+    require_unedited_files(config, layers, lambda stored: _models(resolve(stored)))
     instances = instances_of(source)
     folder = Folder(out or fresh_location("wsd"))
     with folder.locked():

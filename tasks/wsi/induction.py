@@ -12,7 +12,7 @@ import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.folder import check_output
+from emcomm.experiment.outputs import output_files
 from emcomm.experiment.progress import progress_bar
 from emcomm.tasks.text.documents import find_files
 from emcomm.tasks.text.keys import KeyLine, write_answers
@@ -141,12 +141,14 @@ def induce(
     *,
     out: File | Iterable[File] = (),
     progress: bool = False,
+    force: bool = False,
     **settings: Any,
 ) -> Induced:
     """Cluster each lemma's instances, from a file, a folder or a list. Their labels are unused.
 
     Each of `out` is a key file to write, or a table if it ends in `.parquet`. Other keywords are
     settings, such as `encoder="google-bert/bert-base-uncased"`, or else `config` and `set`.
+    A file that holds anything but earlier senses is replaced only with `force`.
     """
     resolved = from_keywords(**settings)
     outputs = [Path(name) for name in ([out] if isinstance(out, str | os.PathLike) else out)]
@@ -156,11 +158,10 @@ def induce(
     inputs += find_files(resolved.corpus) if resolved.corpus else []
     for name in filter(None, (resolved.vectors, resolved.encoder, settings.get("config"))):
         inputs += [name, *Path(name).expanduser().rglob("*")]
-    for output in outputs:
-        check_output(output, inputs)
-    lemmas = by_lemma(read_any_instances(data) if isinstance(data, Path) else data)
-    if not lemmas:
-        raise EmcommError("no instances were given")
-    induced = _induce(lemmas, resolved, progress)
-    write_answers(outputs, induced.key(), induced.table)
+    with output_files("wsi induce", outputs, inputs, force):
+        lemmas = by_lemma(read_any_instances(data) if isinstance(data, Path) else data)
+        if not lemmas:
+            raise EmcommError("no instances were given")
+        induced = _induce(lemmas, resolved, progress)
+        write_answers(outputs, induced.key(), induced.table)
     return induced

@@ -59,7 +59,7 @@ def test_training_goes_on_where_it_stopped(tmp_path, monkeypatch):
     train(conditions, **where)
     pd.testing.assert_frame_equal(Run(tmp_path / "runs/first").table("metrics"), finished)
     assert list(Run(tmp_path / "runs/second").table("metrics").reward) == list(finished.reward)
-    with pytest.raises(EmcommError, match=r"trained with game\.words=\d+, not 3"):
+    with pytest.raises(EmcommError, match=r"another game\.words \(\d+, not 3\)"):
         train([Condition("first", settings | {"game.words": 3})], **where)
 
 

@@ -62,3 +62,9 @@ def can_unshare():
     return (
         bool(shutil.which("unshare")) and subprocess.run(probe, capture_output=True).returncode == 0
     )
+
+
+def contents(folder):
+    """Every file's bytes, to show that a refusal changed nothing."""
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}

@@ -121,7 +121,7 @@ def test_the_study_compares_methods_and_keeps_its_folder(reviews, duc, tmp_path)
     assert scores["default"] > 2 * scores["lead"]
     tests = pd.read_parquet(tmp_path / "out/tables/tests.parquet").set_index("method")
     assert tests.loc["lead", ["losses", "p"]].tolist() == [3, 0.25]
-    assert "other topics" in refusal(*command, duc)
+    assert "another corpus" in refusal(*command, duc)
     assert "needs --data" in refusal(*command[:-1])
 
 

@@ -333,7 +333,7 @@ def test_the_reproduction_reports_untuned_lemmas_beside_one_cluster(semeval, vec
     assert rows["one cluster"]["fnmi"] == 0
     tests = pd.read_parquet(tmp_path / "study/tables/paired-tests.parquet")
     assert (tests.against[1], tests.wins[1], tests.p[1]) == ("mean, tuned", 2, 0.5)
-    assert "other data, models or size" in refusal(*command)
+    assert "was made with another" in refusal(*command)
     assert "expected SemEval-2013" in refusal("reproduce", "wsi", "--data", vectors)
 
 
