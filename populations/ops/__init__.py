@@ -22,6 +22,7 @@ __all__ = [
     "Noise",
     "adam",
     "argmax",
+    "choice_terms",
     "linear",
     "linear_sample",
     "look_up",
@@ -77,6 +78,7 @@ softmax = _fused_where_possible(plain.softmax)
 sample = _fused_where_possible(plain.sample)
 argmax = _fused_where_possible(plain.argmax)
 linear_sample = _fused_where_possible(plain.linear_sample)
+choice_terms = _fused_where_possible(plain.choice_terms)
 table_product = _fused_where_possible(plain.table_product)
 adam = _fused_where_possible(plain.adam)
 read = _fused_where_possible(recurrent.read)

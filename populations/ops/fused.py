@@ -177,6 +177,31 @@ def linear_sample(weight: Tensor, x: Tensor, uniform: Tensor) -> tuple[Tensor, T
     return cast(tuple[Tensor, Tensor], apply(_LinearSample, weight, x, uniform))
 
 
+class _ChoiceTerms(Function):
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, choices: Any) -> tuple[Tensor, Tensor]:
+        terms = empty(3, *choices.shape)
+        kernels.choice_terms(as_array(logits), choices, *terms)
+        ctx.arguments = choices, *terms[1:]
+        ctx.save_for_backward(logits)
+        return torch.from_numpy(terms[0]), torch.from_numpy(terms[1].copy())
+
+    @staticmethod
+    def backward(ctx: Any, log_prob_grad: Tensor, entropy_grad: Tensor) -> tuple[Tensor, None]:
+        logits, log_prob, entropy = map(as_array, (*ctx.saved_tensors, log_prob_grad, entropy_grad))
+        grad = empty(*logits.shape)
+        kernels.choice_terms_backward(logits, log_prob, entropy, grad, *ctx.arguments)
+        return torch.from_numpy(grad), None
+
+
+def choice_terms(logits: Tensor, choices: Tensor) -> tuple[Tensor, Tensor]:
+    pairs, options, *rest = logits.shape
+    require(options > 0 and choices.shape == (pairs, *rest), "choice_terms", logits, choices)
+    chosen = checked(choices.flatten(1), options).astype(np.float32)
+    log_prob, entropy = apply(_ChoiceTerms, logits.flatten(2), chosen)
+    return log_prob.view(choices.shape), entropy.view(choices.shape)
+
+
 class _TableProduct(Function):
     @staticmethod
     def forward(ctx: Any, table: Any, index: Any, values: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ from emcomm.populations.ops.panels import (
     transpose,
 )
 from emcomm.populations.ops.simd import LANES, floats, fma, helper, kernel, load, sqrt, store, where
-from emcomm.populations.ops.vector_math import exp, log, maximum, tanh
+from emcomm.populations.ops.vector_math import exp, log, maximum, tanh, where_equal
 
 ACTIVATIONS = {None: 0, "relu": 1, "tanh": 2}
 _RELU, _TANH = ACTIVATIONS["relu"], ACTIVATIONS["tanh"]
@@ -110,14 +110,18 @@ def squash(x: Any, out: Any) -> None:
 
 
 @helper
-def exponentiate(logits: Any, game: int, out: Any) -> Any:
-    """Write `exp(logits - peak)` for one vector of games; return the peak and the sum."""
+def _peak(logits: Any, game: int) -> Any:
     peak = other = load(logits, len(logits) - 1, game)
     for row in range(0, len(logits) - 1, 2):  # two chains, since each step waits for the last
         peak = maximum(peak, load(logits, row, game))
         other = maximum(other, load(logits, row + 1, game))
-    peak = maximum(peak, other)
-    total = floats(0.0)
+    return maximum(peak, other)
+
+
+@helper
+def exponentiate(logits: Any, game: int, out: Any) -> Any:
+    """Write `exp(logits - peak)` for one vector of games; return the peak and the sum."""
+    peak, total = _peak(logits, game), floats(0.0)
     for row in range(len(logits)):
         value = exp(load(logits, row, game) - peak)
         store(out, row, game, value)
@@ -240,6 +244,46 @@ def linear_sample_backward(
                 store(result, row, game, load(result, row, game) * factor)
         copy_runs(scaled[:, :games], runs)
         multiply_rows(residual[pair, :, :games], runs, weight_grad[pair])
+
+
+@kernel()
+def choice_terms(logits: Any, choices: Any, log_prob: Any, entropy: Any, normalisers: Any) -> None:
+    for pair in range(len(logits)):
+        values = logits[pair]
+        for game in range(0, values.shape[1], LANES):
+            peak, choice = _peak(values, game), load(choices, pair, game)
+            total, weighted, chosen = floats(0.0), floats(0.0), floats(0.0)
+            for row in range(len(values)):
+                value = load(values, row, game) - peak
+                weight = exp(value)
+                total, weighted = total + weight, fma(weight, value, weighted)
+                chosen = where_equal(choice, row, value, chosen)
+            log_total = log(total)
+            store(log_prob, pair, game, chosen - log_total)
+            store(entropy, pair, game, log_total - weighted / total)
+            store(normalisers, pair, game, peak + log_total)
+
+
+@kernel()
+def choice_terms_backward(
+    logits: Any,
+    log_prob_grad: Any,
+    entropy_grad: Any,
+    grad: Any,
+    choices: Any,
+    entropies: Any,
+    normalisers: Any,
+) -> None:
+    for pair in range(len(logits)):
+        values, result = logits[pair], grad[pair]
+        for game in range(0, values.shape[1], LANES):
+            to_choice, to_entropy = load(log_prob_grad, pair, game), load(entropy_grad, pair, game)
+            choice, normaliser = load(choices, pair, game), load(normalisers, pair, game)
+            common = fma(to_entropy, load(entropies, pair, game), to_choice)
+            for row in range(len(values)):
+                log_probability = load(values, row, game) - normaliser
+                spread = exp(log_probability) * fma(to_entropy, log_probability, common)
+                store(result, row, game, where_equal(choice, row, to_choice, 0.0) - spread)
 
 
 @helper

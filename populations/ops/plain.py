@@ -98,6 +98,16 @@ def linear_sample(weight: Tensor, x: Tensor, uniform: Tensor) -> tuple[Tensor, T
     return choice, log_probabilities.gather(1, choice[:, None])[:, 0]
 
 
+def choice_terms(logits: Tensor, choices: Tensor) -> tuple[Tensor, Tensor]:
+    """The log-probability of each choice, and the entropy that it was made under, in nats.
+
+    `logits` are `[pairs, options, ...]`; the choices and both results are `[pairs, ...]`.
+    """
+    log_probabilities = logits.log_softmax(1)
+    entropy = -(log_probabilities.exp() * log_probabilities).sum(1)
+    return log_probabilities.gather(1, choices[:, None])[:, 0], entropy
+
+
 def table_product(table: Tensor, index: Tensor, values: Tensor) -> Tensor:
     """`out[p, k, g] = sum over c of table[index[p, g], c] * values[p, c, k]`, for a fixed table."""
     return values.mT @ table.detach()[index].mT

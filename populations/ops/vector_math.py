@@ -51,6 +51,12 @@ def maximum(floor: Any, x: Any) -> Any:
 
 
 @helper
+def where_equal(values: Any, number: int, then: Any, otherwise: Any) -> Any:
+    """For lanes that hold whole numbers."""
+    return where((values - number) * (values - number) < 0.25, then, otherwise)
+
+
+@helper
 def exp(x: Any) -> Any:
     """For x <= 87."""
     power = maximum(-126.0, x * 1.4426950408889634)

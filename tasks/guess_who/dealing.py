@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from emcomm.populations.candidates import distinct
 from emcomm.populations.draws import Draws
 from emcomm.populations.game import Deal
 
@@ -23,12 +24,7 @@ def random_deal(
     draws: Draws, portraits: range, candidates: int, games: int, name: str = ""
 ) -> Deal:
     """Different candidates in a random order, and a target among them."""
-    left = torch.arange(len(portraits), len(portraits) - candidates, -1, device=draws.keys.device)[
-        :, None
-    ]
-    chosen = (draws.uniform(f"candidates{name}", candidates, games) * left).long().minimum(left - 1)
-    for place in reversed(range(candidates - 1)):  # each is a rank among those not yet drawn
-        chosen[:, place + 1 :] += chosen[:, place + 1 :] >= chosen[:, place, None]
+    chosen = distinct(draws, f"candidates{name}", len(portraits), candidates, games)
     return _deal(chosen + portraits.start, draws.integers(f"target{name}", candidates, games))
 
 

@@ -65,6 +65,16 @@ def test_choices(pairs, inputs, outputs, games):
     assert_same_value_and_gradients(lambda ops, *t: ops.linear_sample(*t, uniform)[1], weight, x)
 
 
+@quick
+@shapes
+def test_choice_terms(pairs, inputs, outputs, games):
+    logits = random(pairs, outputs, 2, games) * inputs**0.5
+    choices = (plain.uniform(KEYS[:pairs], 1, 2 * games) * outputs).long().view(pairs, 2, games)
+    assert_same_value_and_gradients(
+        lambda ops, x: torch.stack(ops.choice_terms(x, choices)), logits
+    )
+
+
 def test_samples_follow_their_probabilities():
     probabilities = torch.tensor([0.5, 0.0, 0.125, 0.375])
     choices = fused.sample(probabilities[:, None].expand(4, 4, 9999), fused.uniform(KEYS, 0, 9999))

@@ -19,14 +19,9 @@ from emcomm.populations.ops.panels import (
     run_panel,
 )
 from emcomm.populations.ops.recurrent import cells
-from emcomm.populations.ops.simd import LANES, floats, helper, kernel, load, store, where
+from emcomm.populations.ops.simd import LANES, floats, helper, kernel, load, store
 from emcomm.populations.ops.tiles import RUN
-
-
-@helper
-def _equal(values: Any, number: int, then: Any, otherwise: Any) -> Any:
-    """For lanes that hold whole numbers."""
-    return where((values - number) * (values - number) < 0.25, then, otherwise)
+from emcomm.populations.ops.vector_math import where_equal
 
 
 @helper
@@ -115,7 +110,7 @@ def unroll(
                     for game in range(0, width, LANES):
                         symbol = load(symbols[pair], step, first + game)
                         for row in range(words):
-                            store(word, row, game, _equal(symbol, row, 1.0, 0.0))
+                            store(word, row, game, where_equal(symbol, row, 1.0, 0.0))
                 multiply(table[pair], word, given)
                 # A state of zeros leaves only the bias.
                 known = 0 if step or start.size else hidden
@@ -130,7 +125,12 @@ def unroll(
                         length = load(lengths, pair, first + game)
                         for row in range(len(state)):
                             now, before = load(state, row, game), load(finals, row, first + game)
-                            store(finals, row, first + game, _equal(length, step + 1, now, before))
+                            store(
+                                finals,
+                                row,
+                                first + game,
+                                where_equal(length, step + 1, now, before),
+                            )
                 else:
                     _deliver(state, states[pair, :, step], first)
                 if output.size:
@@ -172,7 +172,7 @@ def unroll_backward(
                 for game in range(0, width, LANES):
                     counts = floats(1.0)
                     if lengths.size:
-                        counts = _equal(load(lengths, pair, first + game), step + 1, 1.0, 0.0)
+                        counts = where_equal(load(lengths, pair, first + game), step + 1, 1.0, 0.0)
                     for row in range(len(state_grad)):
                         more = load(arriving, row, first + game) * counts
                         store(state_grad, row, game, load(state_grad, row, game) + more)
