@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from pydantic import ConfigDict, Field
 
+from emcomm.experiment import identity
 from emcomm.experiment.arrays import Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
-from emcomm.experiment.identity import INCIDENTAL
 from emcomm.experiment.runs import CONFIG, Run
 from emcomm.experiment.settings import Settings, dotted, validate
 from emcomm.populations import topologies
@@ -22,7 +22,8 @@ from emcomm.populations.lexicons import Words
 
 Columns = dict[str, Any]
 _OF_RECORDING = {"log_every", "snapshot_every", "sampled_games", "exam_games", "panel"}
-_NOT_OF_DESIGN = INCIDENTAL | _OF_RECORDING | {"seed", "seeds", "preset"}
+_ONLY_NAMES = {"preset", "game.portraits"}  # of other settings, and of the input `images`
+_NOT_OF_DESIGN = _OF_RECORDING | _ONLY_NAMES | {"seed", "seeds"}
 
 
 class _Shape(Settings):
@@ -87,8 +88,8 @@ class RunFolder(Run):
 
     @cached_property
     def design(self) -> dict[str, Any]:
-        """The settings that runs must share to count as repeats of one experiment."""
-        flat = dotted(self.settings) | {"rounds": self.last_round}
+        """The settings and inputs that runs must share to count as repeats of one experiment."""
+        flat = identity.design(self.settings, self.input_digests) | {"rounds": self.last_round}
         return {k: v for k, v in flat.items() if k not in _NOT_OF_DESIGN}
 
     def columns(self, table: str, names: Sequence[str], **equal: Any) -> Columns:

@@ -11,6 +11,7 @@ import pytest
 from emcomm import engine
 from emcomm.analysis import analyze, measure
 from emcomm.experiment.runs import Run
+from emcomm.tasks.color.chips import CELLS
 from tests.support.command_line import printed, refusal, result
 
 HOSTILE = "=<img src=x onerror=alert(1)> $\\bad{$ 色"
@@ -166,6 +167,17 @@ def test_a_run_counts_once_however_many_folders_hold_it(simulate, tmp_path):
     for name in ("summary", "runs", "curves", "seats", "languages", "rand_index"):
         tables = (each[name].select_dtypes("number") for each in (pooled, whole))
         pd.testing.assert_frame_equal(*(t.drop(columns="run", errors="ignore") for t in tables))
+
+
+def test_inputs_are_told_apart_by_content_and_not_by_path(simulate, tmp_path):
+    def run(seed, name, first_need):
+        prior = pd.DataFrame({"cell": CELLS, "p": [first_need] + [1] * 329})
+        prior.to_csv(tmp_path / name, index=False)
+        simulate(f"game.prior={tmp_path / name}", seed=seed, population=1, rounds=0)
+
+    run(0, "needs.csv", 1), run(1, "needs.csv", 50), run(2, "moved.csv", 1)
+    runs = measure(tmp_path)["runs"]
+    assert runs.groupby("condition").seed.agg(list).tolist() == [[0, 2], [1]]
 
 
 def test_a_network_with_turnover_that_was_extended(simulate, tmp_path):
