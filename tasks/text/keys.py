@@ -1,5 +1,6 @@
 """Key files: a line of `lemma instance label[/weight] ...` for each instance.
 
+All-words keys have no lemma: `instance label ...`.
 Lines are given as they stand. What a repeated instance, a missing weight or a line without a
 label means is up to each task's scorer.
 """
@@ -17,11 +18,17 @@ from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.user_files import read_text
 
 _COMMENT = "!!"
+_LINES_SAMPLED = 20
 _HEADER = re.compile(r"[#\s]*(lemma|word|item|lexelt)\s+(instance|id|instance_id)\s+[a-z]", re.I)
+_HEADER_BY_ID = re.compile(r"[#\s]*(instance|id|instance_id)\s+(sense|label|key)\w*\s*$", re.I)
+_ALL_WORDS_ID = re.compile(r"(\S+\.)?d\d+\.s\d+\.[th]\d+")
+_SENSE_KEY = re.compile(r"\S+%[1-5]:\d\d:\d\d:\S*|(bn|wn):\d{8}[nvars]")
+"""Of WordNet or BabelNet."""
 
 
 class KeyLine(NamedTuple):
     lemma: str
+    """Empty in an all-words key."""
     instance: str
     labels: tuple[str, ...]
     weights: tuple[float | None, ...] = ()
@@ -36,16 +43,37 @@ def _weighted(token: str) -> tuple[str, float | None]:
         return token, None  # the slash is part of the label
 
 
-def parse_key(text: str, source: object) -> list[KeyLine]:
-    lines: list[KeyLine] = []
+def _fields(text: str) -> list[tuple[int, list[str]]]:
+    """Of each line that has any, with its number."""
+    rows: list[tuple[int, list[str]]] = []
     for number, line in enumerate(unicodedata.normalize("NFC", text).split("\n"), 1):
         tokens = line.split()
         if _COMMENT in line:
             tokens = list(itertools.takewhile(lambda t: not t.startswith(_COMMENT), tokens))
-        if not tokens or (not lines and _HEADER.match(line)):
-            continue
-        if len(tokens) < 2 or tokens[0].startswith(("<", "{")):
-            raise EmcommError(f"{source}, line {number}: expected `lemma instance label ...`")
+        if tokens and (rows or not (_HEADER.match(line) or _HEADER_BY_ID.match(line))):
+            rows.append((number, tokens))
+    return rows
+
+
+def _has_no_lemmas(rows: Sequence[list[str]]) -> bool:
+    """With lemmas, lines of two fields would answer nothing, and first fields would repeat."""
+    for first, *rest in rows[:_LINES_SAMPLED]:
+        if _ALL_WORDS_ID.fullmatch(first) or (rest and _SENSE_KEY.fullmatch(rest[0])):
+            return True
+    pairs = sum(len(row) == 2 for row in rows)
+    return pairs > max(len(rows) / 2, 1) and len({row[0] for row in rows}) == len(rows)
+
+
+def parse_key(text: str, source: object, by_id: bool = False) -> list[KeyLine]:
+    """`by_id` says that it is an all-words key. Otherwise the content tells."""
+    rows = _fields(text)
+    by_id = by_id or _has_no_lemmas([tokens for _, tokens in rows])
+    lines: list[KeyLine] = []
+    for number, given in rows:
+        tokens = ["", *given] if by_id else given
+        if len(tokens) < 2 or given[0].startswith(("<", "{")):
+            form = "instance label ..." if by_id else "lemma instance label ..."
+            raise EmcommError(f"{source}, line {number}: expected `{form}`")
         pairs = [_weighted(token) for token in tokens[2:]]
         labels, weights = zip(*pairs, strict=True) if pairs else ((), ())
         if not all(weight is None or 0 <= weight < math.inf for weight in weights):
@@ -61,7 +89,7 @@ def read_key(path: Location) -> list[KeyLine]:
 
 
 def format_line(line: KeyLine) -> str:
-    tokens = [line.lemma, line.instance]
+    tokens = [line.lemma, line.instance] if line.lemma else [line.instance]
     for label, weight in itertools.zip_longest(line.labels, line.weights):
         if weight is None and _weighted(label)[1] is not None:
             weight = 1.0  # or `1/2` would be read back as the label `1`

@@ -8,7 +8,8 @@ from typing import Any
 
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.user_files import canonical, read_rows
-from emcomm.tasks.text.instances import Instance, as_name, split_at_target, word_of
+from emcomm.tasks.text.instances import Instance, as_name, word_of
+from emcomm.tasks.text.targets import split_at_target
 
 COLUMNS = {
     "lemma": ("word", "lexelt", "item"),

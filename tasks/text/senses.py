@@ -1,11 +1,12 @@
 """Reads instances of words, with or without their senses, from a file or a folder."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.user_files import read_text
+from emcomm.tasks.text.all_words import is_all_words, parse_all_words
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.text.keys import KeyLine, read_key
 from emcomm.tasks.text.sense_tables import parse_json_lines, read_csv
@@ -27,20 +28,22 @@ def instance_files(path: str | os.PathLike[str]) -> list[Path]:
     return found
 
 
-def _read_file(path: Path) -> Iterator[Instance]:
+def _read_file(path: Path) -> Iterable[Instance]:
     text = read_text(path)
     match text.lstrip()[:1]:
+        case "<" if is_all_words(text):
+            return parse_all_words(text, path)
         case "<":
             return parse_xml(text, path)
         case "{" | "[":
             return parse_json_lines(text, path)
         case "":
-            return iter(())
+            return ()
     return read_csv(path)
 
 
 def read_instances(path: str | os.PathLike[str]) -> list[Instance]:
-    """Senseval or SemEval-2013 XML, CSV or JSON Lines, in the order of the files.
+    """Senseval, SemEval-2013 or all-words XML, CSV or JSON Lines, in the order of the files.
 
     There is at least one, and no two have the same lemma and id.
     """
@@ -50,7 +53,8 @@ def read_instances(path: str | os.PathLike[str]) -> list[Instance]:
         if not (found := list(_read_file(file))):
             raise EmcommError(f"{file} holds no instances")
         for instance in found:
-            if earlier := read_from.get(name := (instance.lemma, instance.id)):
+            name = "" if instance.keyed_by_id else instance.lemma, instance.id
+            if earlier := read_from.get(name):
                 where = "is there twice" if earlier == file else f"is also in {earlier}"
                 raise EmcommError(f"{file}: the instance {instance.id!r} {where}")
             read_from[name] = file

@@ -40,7 +40,7 @@ def _collocations(parts: Parts) -> Classifier:
         return linear.logits(
             arrays,
             lemmas,
-            parts.inventory.counts.shape[1],
+            parts.inventory,
             lambda lemma, rows: found.matrix(rows, arrays[f"{lemma}.features"]),
         )
 
@@ -52,7 +52,7 @@ def _encoder(parts: Parts) -> Classifier:
     from emcomm.tasks.text.encoders import load_encoder
     from emcomm.tasks.wsd.encodings import encode, fingerprint
 
-    settings, width = parts.settings, parts.inventory.counts.shape[1]
+    settings = parts.settings
     encoder = load_encoder(str(settings.encoder), settings.device)
     if fingerprint(encoder).encode() != parts.arrays["fingerprint"].tobytes():
         raise EmcommError(f"{settings.encoder} is not the encoder that this model was trained on")
@@ -60,7 +60,7 @@ def _encoder(parts: Parts) -> Classifier:
     def classify(instances: Sequence[Instance], lemmas: Ints) -> Floats:
         with compute_mode(settings.cores):
             vectors = encode(encoder, instances, settings.encoding, parts.progress)
-        return linear.logits(parts.arrays, lemmas, width, lambda _, rows: vectors[rows])
+        return linear.logits(parts.arrays, lemmas, parts.inventory, lambda _, rows: vectors[rows])
 
     return classify
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 import sqlite3
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
@@ -107,28 +108,28 @@ def encode(
     if settings.layers > config.num_hidden_layers:
         raise EmcommError(f"encoding.layers is more than the encoder's {config.num_hidden_layers}")
     width = settings.layers * config.hidden_size
-    require_memory(len(instances) * width * 8, "lower encoding.layers, or split the lemmas")
-    numbers: dict[Excerpt, int] = {}
-    rows = [
-        numbers.setdefault(e, len(numbers)) for e in excerpts(encoder, instances, settings.context)
-    ]
-    vectors, missing = np.empty((len(numbers), width), np.float16), []
+    require_memory(len(instances) * width * 4, "lower encoding.layers, or split the lemmas")
+    rows: defaultdict[Excerpt, list[int]] = defaultdict(list)
+    for row, excerpt in enumerate(excerpts(encoder, instances, settings.context)):
+        rows[excerpt].append(row)
+    vectors, missing = np.empty((len(instances), width), np.float16), []
     name = f"{fingerprint(encoder)}-{encoder.model.dtype}-{settings.layers}.sqlite"
     with closing(_open_cache(name if settings.cache else None)) as cache:
-        for excerpt, number in numbers.items():
+        for excerpt, own in rows.items():
             query = "SELECT vector FROM encodings WHERE key = ?"
             if found := cache.execute(query, (excerpt.key,)).fetchone():
-                vectors[number] = np.frombuffer(found[0], np.float16)
+                vectors[own] = np.frombuffer(found[0], np.float16)
             else:
                 missing.append(excerpt)
-        done = len(numbers) - len(missing)
-        with progress_bar("encoding", len(numbers), done, progress and len(missing) > 1) as report:
+        done = len(rows) - len(missing)
+        with progress_bar("encoding", len(rows), done, progress and len(missing) > 1) as report:
             for places, arguments in encoder.batches([each.pieces for each in missing]):
                 batch = [missing[place] for place in places]
                 encoded = _at_targets(encoder, batch, arguments, settings.layers)
-                vectors[[numbers[each] for each in batch]] = encoded
+                for excerpt, vector in zip(batch, encoded, strict=True):
+                    vectors[rows[excerpt]] = vector
                 entries = zip((each.key for each in batch), map(bytes, encoded), strict=True)
                 with suppress(sqlite3.OperationalError), cache:
                     cache.executemany("INSERT OR REPLACE INTO encodings VALUES (?, ?)", entries)
                 report(done := done + len(batch), "")
-    return vectors[rows]
+    return vectors

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, PositiveInt
 from emcomm.experiment.arrays import Flags, Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.text.instances import Instance, word_of
+from emcomm.tasks.text.targets import regular_forms
 
 MOST_SENSES = 500
 
@@ -77,9 +78,22 @@ class Inventory(BaseModel):
         """The lemmas that a name can mean: `Bank` is `bank.n`, and `bank.v` too."""
         return [name] if name in self.numbers else self._spellings.get(name.casefold(), [])
 
-    def with_form(self, target: str) -> list[str]:
-        seen = (entry.lemma for entry in self.entries if target.casefold() in entry.forms)
-        return sorted({*seen, *self.named(target)})
+    def with_form(self, target: str, language: str | None) -> list[str]:
+        """The lemmas that a target can be a form of: by training, a dictionary, or its ending."""
+        form = target.casefold()
+        seen = (entry.lemma for entry in self.entries if form in entry.forms)
+        if found := sorted({*seen, *self.named("_".join(target.split()))}):
+            return found
+        from emcomm.tasks.text.inflections import dictionary_forms
+
+        words = form.split()
+        for place, base in enumerate(dictionary_forms(words, language)):
+            if found := self.named("_".join([*words[:place], base, *words[place + 1 :]])):
+                return found
+        if language != "en":
+            return []
+        alike = (lemma for lemma in self.numbers if lemma[:2].casefold() == form[:2])
+        return [lemma for lemma in alike if regular_forms(word_of(lemma)).fullmatch(form)]
 
     def unseen(self, name: str) -> EmcommError:
         nearest = difflib.get_close_matches(name, self.numbers, 3) or list(self.numbers)[:3]

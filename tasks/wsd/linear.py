@@ -26,13 +26,17 @@ def _fit_each(
     inventory: Inventory,
     fit_one: Callable[[Ints, Flags], tuple[ridge.Fit, Arrays]],
 ) -> Trained:
-    gold, fits, arrays = inventory.gold(instances), [], Arrays()
+    """A lemma with one sense needs no classifier. Most of SemCor's are such."""
+    gold, fits, arrays, certain = inventory.gold(instances), [], Arrays(), 0
     for lemma, rows in rows_by_lemma(inventory.lemmas_of(instances)).items():
-        fit, own = fit_one(rows, gold[rows, : len(inventory.entries[lemma].senses)])
+        if (senses := len(inventory.entries[lemma].senses)) == 1:
+            certain += len(rows) if len(rows) > 1 else 0
+            continue
+        fit, own = fit_one(rows, gold[rows, :senses])
         own |= {"weights": fit.weights.astype(np.float32, "C"), "bias": fit.bias.astype(np.float32)}
         arrays |= {f"{lemma}.{name}": array for name, array in own.items()}
         fits.append(fit._replace(weights=arrays[f"{lemma}.weights"]))
-    sharpness, accuracy = ridge.validate(fits)
+    sharpness, accuracy = ridge.validate(fits, certain)
     return Trained(arrays | {"sharpness": np.array([sharpness])}, accuracy)
 
 
@@ -70,11 +74,14 @@ def fit_encodings(
 
 
 def logits(
-    arrays: Arrays, lemmas: Ints, width: int, features: Callable[[int, Ints], Any]
+    arrays: Arrays, lemmas: Ints, inventory: Inventory, features: Callable[[int, Ints], Any]
 ) -> Floats:
-    """`[instances, width]`. `features` gives the matrix of some rows, which are of one lemma."""
-    scores = np.full((len(lemmas), width), -np.inf)
+    """`[instances, most senses]`. `features` gives the matrix of some rows, all of one lemma."""
+    scores = np.full((len(lemmas), inventory.counts.shape[1]), -np.inf)
     for lemma, rows in rows_by_lemma(lemmas).items():
+        if len(inventory.entries[lemma].senses) == 1:
+            scores[rows, 0] = 0
+            continue
         weights, bias = arrays[f"{lemma}.weights"], arrays[f"{lemma}.bias"]
         scores[rows, : len(bias)] = features(lemma, rows) @ weights + bias
     return np.asarray(scores * arrays["sharpness"])

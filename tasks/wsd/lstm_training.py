@@ -23,6 +23,7 @@ from emcomm.tasks.wsd.settings import LstmSettings
 FEWEST_VALIDATED = 20
 """Fewer held-out instances say too little to stop by, so none are held out."""
 _SHARPNESSES = np.geomspace(0.2, 1, 17)
+_MEANS_AT_ONCE = 4096
 _FEWEST_STEPS = 10
 """In an epoch. A small training set is gone through several times."""
 
@@ -67,7 +68,7 @@ class Trainer:
         words, embedding, rarity, coverage = self.lexicon
         sides = renumber(seen, {word: number for number, word in enumerate(words)})
         per_token = 64 * (embedding.shape[1] + 2 * settings.units)
-        in_batch, in_means = settings.batch * settings.context * per_token, 36 * embedding.shape[1]
+        in_batch, in_means = settings.batch * settings.context * per_token, 12 * embedding.shape[1]
         require_memory(in_batch + len(lemmas) * in_means, "lower lstm.batch or lstm.dimensions")
         self.sides, self.lemmas, self.gold = (
             torch.from_numpy(array).to(device)
@@ -80,7 +81,14 @@ class Trainer:
         self.optimiser = Optimiser(self.network, settings)
         self._spread: Tensor | None = None
         varies = self.network.embedding.requires_grad or settings.shuffle_words
-        self._means = self.network.means(self.sides) if settings.passage and not varies else None
+        self._means = self._all_means() if settings.passage and not varies else None
+
+    def _all_means(self) -> Tensor:
+        width = 3 * self.network.embedding.shape[1]
+        means = torch.empty(len(self.lemmas), width, device=self.device)
+        for some, sides in zip(means.split(_MEANS_AT_ONCE), self.sides.split(_MEANS_AT_ONCE, 1), strict=True):
+            some.copy_(self.network.means(sides))
+        return means
 
     def _random(self, epoch: int) -> torch.Generator:
         state = np.random.SeedSequence([self.seed, epoch]).generate_state(1)

@@ -16,8 +16,9 @@ from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.runs import Run
-from emcomm.tasks.text.instances import Instance, as_name, split_at_target, word_of
+from emcomm.tasks.text.instances import Instance, as_name, word_of
 from emcomm.tasks.text.senses import instance_files, read_instances
+from emcomm.tasks.text.targets import split_at_target
 from emcomm.tasks.wsd.classifiers import CLASSIFIERS, Classifier, Parts
 from emcomm.tasks.wsd.inventory import Inventory
 from emcomm.tasks.wsd.predictions import Prediction
@@ -111,16 +112,18 @@ class Model(Run):
             predictions[row].probabilities.update(zip(names, shares[own].tolist(), strict=True))
         return predictions
 
-    def predict_sentence(self, sentence: str, lemma: str | None = None) -> Prediction:
-        """The target is marked, as in `the [bank] of the river`. Its form gives the lemma."""
+    def predict_sentence(self, sentence: str, lemma: str | None = None, language: str | None = "en") -> Prediction:
+        """The target is marked, as in `the [banks] of the river`. Without a `lemma`, it is
+        lemmatised in the `language`."""
         try:
             lemma = as_name(lemma or "")
             left, target, right = split_at_target(sentence, word_of(lemma))
         except ValueError as error:
             raise EmcommError(str(error)) from None
-        found = self.inventory.named(lemma) if lemma else self.inventory.with_form(target)
+        inventory = self.inventory
+        found = inventory.named(lemma) if lemma else inventory.with_form(target, language)
         if not found:
-            raise self.inventory.unseen(lemma or target)
+            raise inventory.unseen(lemma or target)
         if len(found) > 1:
             raise EmcommError(f"{target!r} could be {' or '.join(found)}; say which with --lemma")
         return self.predict([Instance("sentence", found[0], left, target, right)])[0]

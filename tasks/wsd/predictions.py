@@ -37,7 +37,8 @@ def key_lines(predictions: Iterable[Prediction], weighted: bool = False) -> list
             answer = tuple(likely), tuple(likely.values())
         else:
             answer = (next(iter(probabilities)),), ()
-        lines.append(KeyLine(instance.key_lemma, instance.id, *answer))
+        lemma = "" if instance.keyed_by_id else instance.key_lemma
+        lines.append(KeyLine(lemma, instance.id, *answer))
     return lines
 
 

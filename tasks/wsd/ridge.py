@@ -67,10 +67,13 @@ def log_likelihoods(scores: Floats, gold: Flags, factors: Floats) -> Floats:
     return totals
 
 
-def validate(fits: list[Fit]) -> tuple[float, float | None]:
-    """The factor that makes the scores the likeliest logits, and the leave-one-out accuracy."""
+def validate(fits: list[Fit], certain: int) -> tuple[float, float | None]:
+    """The factor that makes the scores the likeliest logits, and the leave-one-out accuracy.
+
+    `certain` further instances are right, as their lemmas have one sense.
+    """
     likelihood = -_TRUST_IN_IT * np.log(_SHARPNESSES / _USUAL_SHARPNESS) ** 2
-    right = judged = 0
+    right = judged = certain
     for _, _, scores, gold in (each for each in fits if len(each.gold) > 1):
         is_learnable = (gold & np.isfinite(scores)).any(1)
         scores, gold, judged = scores[is_learnable], gold[is_learnable], judged + len(gold)

@@ -44,7 +44,7 @@ class Scores:
     coarse: Score | None
     """With a sense map."""
     by_lemma: dict[str, Score]
-    """Fine-grained."""
+    """Fine-grained. Empty if the gold key has no lemmas."""
     ignored: int
     """Lines that repeat an instance, or answer one that the gold key lacks."""
 
@@ -114,7 +114,8 @@ def score(gold: Key, key: Key, sense_map: Location | dict[str, str] | None = Non
         )
     by_lemma = defaultdict(list)
     for pair in pairs:
-        by_lemma[pair[0].lemma].append(pair)
+        if pair[0].lemma:
+            by_lemma[pair[0].lemma].append(pair)
     groups = sense_map
     if not isinstance(groups, dict | None):
         groups = parse_sense_map(read_text(Path(groups)), groups)

@@ -84,6 +84,11 @@ def read_labelling(key: Key, name: str = "the key", scorer: int = 2014) -> Label
         name, key = os.fspath(key), read_gold(key)
     labelling: Labelling = {}
     for line in key:
+        if not line.lemma:
+            raise EmcommError(
+                f"{name} has no lemmas, which these scores need; for all-words data, give the "
+                ".data.xml file as the gold key"
+            )
         if line.labels:
             labelling.setdefault(line.lemma, {})[line.instance] = _grades(line, name)
         elif scorer == 2013:

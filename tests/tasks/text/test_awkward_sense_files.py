@@ -4,8 +4,8 @@ import pytest
 
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.user_files import decode
-from emcomm.tasks.text.instances import split_at_target
 from emcomm.tasks.text.senses import read_instances
+from emcomm.tasks.text.targets import split_at_target
 from tests.support.command_line import refusal, result
 
 

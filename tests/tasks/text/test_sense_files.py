@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from emcomm.experiment.errors import EmcommError
-from emcomm.tasks.text.instances import split_at_target
 from emcomm.tasks.text.keys import KeyLine, format_line, parse_key, read_key, write_key
 from emcomm.tasks.text.sense_tables import parse_json_lines
 from emcomm.tasks.text.senses import Instance, read_instances
 from emcomm.tasks.text.senseval_xml import parse_xml
+from emcomm.tasks.text.targets import split_at_target
 
 fuzz = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 SENSEVAL2 = """<?xml version="1.0" encoding="iso-8859-1" ?>
