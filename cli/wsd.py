@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from emcomm.tasks.wsd import Model, Prediction
 
 app = Typer(help="Tell a word's known senses apart.", rich_markup_mode=None)
-_FORMATS = "Senseval XML, CSV or JSON Lines, or a folder of them."
+_FORMATS = "Senseval or all-words XML, CSV or JSON Lines, or a folder of them."
 _NAMES_LISTED = 5
 Threads = Annotated[int | None, Option(metavar="N", help="For the LSTM or an encoder.")]
 
@@ -89,8 +89,7 @@ def train(
         console().print("\n".join(_describe(model)), soft_wrap=True)
     if not (model.resolved.vectors or model.resolved.encoder or method == "mfs"):
         print(
-            "Nothing pretrained was used. On Senseval, --vectors NAME (the thesis's LSTM) adds up "
-            "to 2 points to the default, and --encoder FacebookAI/roberta-base about 10.",
+            "Nothing pretrained was used; --vectors or --encoder usually gives a better model.",
             file=sys.stderr,
         )
 
@@ -113,6 +112,9 @@ def predict(
     lemma: Annotated[
         str | None, Option(metavar="NAME", help="The sentence's, if its target does not tell.")
     ] = None,
+    language: Annotated[
+        str | None, Option(metavar="CODE", help="To lemmatise the sentence in; by default en.")
+    ] = None,
     out: Answers = None,
     weighted: Annotated[
         bool, Option("--probabilities", help="Give every sense in the key, with its probability.")
@@ -131,12 +133,15 @@ def predict(
     from emcomm.tasks import wsd
     from emcomm.tasks.text.keys import format_line
 
-    if (file is None) == (sentence is None) or (file and lemma):
-        raise EmcommError("give either a FILE, or --sentence with perhaps its --lemma")
+    if (file is None) == (sentence is None) or (file and (lemma or language)):
+        raise EmcommError("give either a FILE, or --sentence with perhaps --lemma or --language")
     model = wsd.Model(folder, True, **given(encoder=encoder, threads=threads, device=device))
     written = list(map(str, out or ()))
     with output_files("wsd predict", written, model.inputs_with(file), force):
-        found = model.predict(file) if file else [model.predict_sentence(sentence or "", lemma)]
+        if file:
+            found = model.predict(file)
+        else:
+            found = [model.predict_sentence(sentence or "", lemma, language or "en")]
         wsd.write_predictions(found, *written, weighted=weighted, force=force)
     if unseen := Counter(each.instance.lemma for each in found if not each.sense):
         share = f"{unseen.total():,} of {len(found):,}"
@@ -172,6 +177,8 @@ def score(
     from emcomm.tasks import wsd
 
     scores = wsd.score(gold, key, sense_map)
+    if by_lemma and not scores.by_lemma:
+        raise EmcommError(f"{gold} has no lemmas; for --by-lemma, give the .data.xml file as GOLD")
     lemmas = scores.by_lemma if by_lemma else {}
     if as_json:
         extras = {"coarse": scores.coarse and scores.coarse.as_dict(), "ignored": scores.ignored}

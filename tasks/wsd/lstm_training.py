@@ -86,8 +86,9 @@ class Trainer:
     def _all_means(self) -> Tensor:
         width = 3 * self.network.embedding.shape[1]
         means = torch.empty(len(self.lemmas), width, device=self.device)
-        for some, sides in zip(means.split(_MEANS_AT_ONCE), self.sides.split(_MEANS_AT_ONCE, 1), strict=True):
-            some.copy_(self.network.means(sides))
+        for start in range(0, len(means), _MEANS_AT_ONCE):
+            rows = slice(start, start + _MEANS_AT_ONCE)
+            means[rows] = self.network.means(self.sides[:, rows])
         return means
 
     def _random(self, epoch: int) -> torch.Generator:

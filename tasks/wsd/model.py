@@ -16,6 +16,7 @@ from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.runs import Run
+from emcomm.tasks.text.all_words import key_beside
 from emcomm.tasks.text.instances import Instance, as_name, word_of
 from emcomm.tasks.text.senses import instance_files, read_instances
 from emcomm.tasks.text.targets import split_at_target
@@ -87,7 +88,8 @@ class Model(Run):
     def inputs_with(self, source: Location | None) -> list[Location]:
         """The files that predicting on a source reads, which no output may replace."""
         own = map(self.folder.path, self.folder.names())
-        return [*own, *(instance_files(source) if source else ())]
+        files = instance_files(source) if source else []
+        return [*own, *files, *map(key_beside, files)]
 
     def _number(self, name: str) -> int | None:
         lemmas = self.inventory.named(name)
@@ -112,7 +114,9 @@ class Model(Run):
             predictions[row].probabilities.update(zip(names, shares[own].tolist(), strict=True))
         return predictions
 
-    def predict_sentence(self, sentence: str, lemma: str | None = None, language: str | None = "en") -> Prediction:
+    def predict_sentence(
+        self, sentence: str, lemma: str | None = None, language: str | None = "en"
+    ) -> Prediction:
         """The target is marked, as in `the [banks] of the river`. Without a `lemma`, it is
         lemmatised in the `language`."""
         try:
