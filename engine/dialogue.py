@@ -17,7 +17,7 @@ from emcomm.experiment.runs import Run
 from emcomm.populations import keys
 from emcomm.populations.draws import Draws
 from emcomm.populations.game import ROLES, Deal, Game, Role, Side, Turn
-from emcomm.populations.stack import Stack, Weights
+from emcomm.populations.stack import Weights
 
 
 class Person(Protocol):
@@ -85,10 +85,11 @@ class Opponent:
         self.game = game = Job(game_type, settings.model_dump(), stored.inputs).build_game()
         wanted = run * settings.population + seat
         piece = next(piece for piece in checkpoint.read(stored.folder) if wanted in piece["seats"])
-        state = {name: array[piece["seats"] == wanted] for name, array in piece.items()}
+        own = piece["seats"] == wanted
+        state = game.upgrade({name: array[own] for name, array in piece.items()})
         self.weights: dict[Role, Weights] = {}
         for role in ROLES:
-            stack = Stack(role, game.networks[role], 1, settings.optimizer, game.device)
+            stack = game.architectures[role].stack(1, settings.optimizer)
             stack.restore(np.array([0]), state)
             self.weights[role] = stack.take(slice(0, 1))
         community = seat * settings.society.groups // settings.population

@@ -20,10 +20,13 @@ from emcomm.experiment.settings import Settings
 from emcomm.populations import ops
 from emcomm.populations.draws import Draws
 from emcomm.populations.meanings import Meanings
-from emcomm.populations.stack import Parameter, Weights
+from emcomm.populations.modules import Architecture, Copies, Network, copies
+from emcomm.populations.modules.inspection import refuse_stray_modules, saved_floats
+from emcomm.populations.stack import Weights
 
 Role = Literal["speaker", "listener"]
 ROLES: tuple[Role, Role] = ("speaker", "listener")
+_REHEARSED_GAMES = 32
 
 
 class GameSettings(Settings):
@@ -75,6 +78,11 @@ class Side:
     watched: bool
     """Whether the engine will read the message and the guess. Always true in an exam."""
 
+    def module(self, name: str = "", lagged: bool = False) -> Copies:
+        """Each pair's copy of a module in `Game.networks`, to call with `[pairs, games, ...]`
+        tensors. A module that is the role's whole network needs no name."""
+        return copies(self.weights, name, self.draws, self.training, lagged)
+
 
 class Interaction(NamedTuple):
     """What came of a batch of games: what was said and guessed, and the loss to learn from."""
@@ -108,7 +116,8 @@ class Game(ABC, Generic[OwnSettings]):
     features: Tensor
     """`[features, stimuli]`: how each looks, free of noise."""
     turns: Sequence[Turn]
-    networks: Mapping[Role, Mapping[str, Parameter]]
+    networks: Mapping[Role, Network]
+    """For each role, a function that builds a module, or named such functions and `Parameter`s."""
     exams: Sequence[str] = ("reward",)
     """The columns of `metrics` that `exam` sets games for."""
     pictures: npt.NDArray[Any] | None = None
@@ -124,10 +133,35 @@ class Game(ABC, Generic[OwnSettings]):
         """Read the user's files, once. The arrays are stored with the run and sent to workers."""
         return {}
 
+    @cached_property
+    def architectures(self) -> Mapping[Role, Architecture]:
+        """`networks`, in the form that the engine uses."""
+        refuse_stray_modules(self)
+        return {role: Architecture(role, self.networks[role], self.device) for role in ROLES}
+
+    @property
+    def has_modules(self) -> bool:
+        return any(architecture.templates for architecture in self.architectures.values())
+
     @property
     def activations(self) -> int:
         """Roughly how many numbers one game computes. It sets how many pairs play at once."""
-        return sum(p.shape[0] for network in self.networks.values() for p in network.values())
+        if self.has_modules:
+            return self._measured_activations
+        networks = (architecture.parameters for architecture in self.architectures.values())
+        return sum(p.shape[0] for network in networks for p in network.values())
+
+    @cached_property
+    def _measured_activations(self) -> int:
+        """What a game keeps for its backward pass, when a newborn pair plays a few."""
+        games = min(self.settings.batch, _REHEARSED_GAMES)
+        nobody = torch.zeros(1, dtype=torch.int64, device=self.device)
+        draws = Draws(nobody, nobody, nobody[0].float())
+        deal, weights = self.deal(draws, games), [a.newborn() for a in self.architectures.values()]
+        sides = [Side(own, deal, draws, lambda sent: sent, True, False) for own in weights]
+        held = [self.features, *weights[0].values(), *weights[1].values()]
+        held += [t for architecture in self.architectures.values() for t in architecture.shared()]
+        return max(1, saved_floats(lambda: self.play(*sides), held) // games)
 
     @cached_property
     def listed(self) -> Ints:
@@ -184,6 +218,10 @@ class Game(ABC, Generic[OwnSettings]):
     def interpret(self, listener: Weights) -> Tensor | None:
         """`[agents, words]`: the stimulus that each word calls up, where it does so on its own."""
         return None
+
+    def upgrade(self, state: Arrays) -> Arrays:
+        """A piece of a checkpoint in today's form, for a game whose networks have changed."""
+        return state
 
     def measure(self, words: npt.NDArray[Any], metrics: Mapping[str, float]) -> dict[str, float]:
         """Figures for a run's summary, from the commonest word for each listed stimulus and a

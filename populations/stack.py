@@ -46,6 +46,8 @@ class Parameter(NamedTuple):
     """If not, it changes only through `Interaction.state`."""
     lag: int = 0
     """If set, a copy under its name plus `LAGGED` is refreshed every so many steps."""
+    dtype: torch.dtype = torch.float32
+    """Only one that is not trained, and starts at zero, may have another."""
 
     @property
     def size(self) -> int:
@@ -76,7 +78,8 @@ class Stack:
         }
         self.parameters = {**parameters, **copies}
         self.weights = {
-            key: torch.zeros(rows, p.size, device=device) for key, p in self.parameters.items()
+            key: torch.zeros(rows, p.size, dtype=p.dtype, device=device)
+            for key, p in self.parameters.items()
         }
         self.means, self.squares = (
             {key: torch.zeros_like(self.weights[key]) for key, p in parameters.items() if p.trained}
@@ -92,6 +95,9 @@ class Stack:
         self.steps[rows] = 0
         index, seeds = (torch.from_numpy(a.view(np.int64)).to(self.device) for a in (rows, keys))
         for name, parameter in self.parameters.items():
+            if not parameter.scale:
+                self.weights[name].index_fill_(0, index, 0)
+                continue
             purpose, size = stream(f"{self.name}.{name}"), parameter.size
             at_once = max(1, _FLOATS_AT_ONCE // size)
             for some, their_keys in zip(index.split(at_once), seeds.split(at_once), strict=True):
@@ -111,6 +117,10 @@ class Stack:
             shaped = some.view(some.shape[0], *self.parameters[name].shape)
             taken[name] = shaped.requires_grad_(trained and name in self.means)
         return taken
+
+    def changes(self, taken: Weights) -> Weights:
+        """What play has changed in weights from `take`, besides `Interaction.state`."""
+        return {}
 
     def count_step(self, rows: Ints, rates: Floats) -> tuple[Floats, Floats]:
         """Count a step for each of these agents; return Adam's two factors for it."""
@@ -139,7 +149,9 @@ class Stack:
         """Store untrained values. An agent in several pairs keeps those of its first."""
         first = order[torch.searchsorted(rows[order], rows)]
         for name, values in state.items():
-            self.weights[name].index_copy_(0, rows, values.detach().flatten(1)[first])
+            stacked = self.weights[name]
+            flat = values.detach().reshape(len(rows), stacked.shape[1]).to(stacked.dtype)
+            stacked.index_copy_(0, rows, flat[first])
 
     def _tensors(self) -> dict[str, Tensor]:
         kinds = {"weight": self.weights, "mean": self.means, "square": self.squares}

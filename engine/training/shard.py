@@ -17,7 +17,7 @@ from emcomm.populations.draws import Draws
 from emcomm.populations.exchange import Communicator, exchange
 from emcomm.populations.game import ROLES, Deal, Game, Interaction, Role, Side
 from emcomm.populations.society import Pairs, Society
-from emcomm.populations.stack import Stack, Weights
+from emcomm.populations.stack import Weights
 
 _BATCH_BYTES = {"cpu": 12 << 20, "cuda": 1 << 30}
 
@@ -69,12 +69,14 @@ class Shard:
         self.row = np.cumsum(self.owner == assignment.rank) - 1
         self.spare_row = len(self.seats)  # pads batches to a fixed size on a GPU
         self.stacks = {
-            role: Stack(
-                role, self.game.networks[role], self.spare_row + 1, settings.optimizer, self.device
-            )
-            for role in ROLES
+            role: architecture.stack(self.spare_row + 1, settings.optimizer)
+            for role, architecture in game.architectures.items()
         }
         self.capacity = max(1, _BATCH_BYTES[self.device.type] // memory.bytes_per_pair(self.game))
+        # Neither test may depend on this worker's share: a loop rounds some functions otherwise.
+        is_lone_pair = settings.population * settings.seeds == 1 and device.type == "cpu"
+        for architecture in game.architectures.values():
+            architecture.pairwise.vectorises = self.capacity > 1 and not is_lone_pair
         self.clock, self.loss = torch.zeros((), device=device), torch.zeros((), device=device)
         self.renew(self.seats)
 
@@ -181,12 +183,14 @@ class Shard:
             for update in updates
             for name in self.stacks[update.role].means
         }
+        if not leaves:  # everyone who plays is frozen
+            return {}
         gradients = torch.autograd.grad(loss, list(leaves.values()), materialize_grads=True)
         return dict(zip(leaves, gradients, strict=True))
 
     def descend(self, gradients: Mapping[str, Tensor], updates: Sequence[Update]) -> None:
         """One optimiser step for every agent in the updates."""
-        for role, index, _, state in updates:
+        for role, index, weights, state in updates:
             stack, step = (
                 self.stacks[role],
                 (index.rows, index.order, index.step_sizes, index.square_scales),
@@ -195,8 +199,8 @@ class Shard:
             stack.update(
                 [gradients[f"{role}/{name}"] for name in stack.means], rows, order, *factors
             )
-            if state:
-                stack.keep(state, rows, order)
+            if changes := {**stack.changes(weights), **(state or {})}:
+                stack.keep(changes, rows, order)
 
     def learn(self, play: Play) -> Play:
         self.descend(self.gradients(play.interaction.loss, play.updates), play.updates)
@@ -210,6 +214,7 @@ class Shard:
 
     def restore(self, state: Arrays) -> None:
         """Take this worker's agents from a piece of any worker's export."""
+        state = self.game.upgrade(state)
         seats = state["seats"] - self.first_seat
         own = np.isin(seats, self.seats)
         for stack in self.stacks.values():

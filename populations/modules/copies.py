@@ -1,0 +1,74 @@
+"""Calls many agents' copies of a module as if they were one."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import torch
+
+from emcomm.experiment.errors import EmcommError
+from emcomm.populations.draws import Draws
+from emcomm.populations.modules.architecture import ModuleWeights, stack_name
+from emcomm.populations.stack import LAGGED, Weights
+
+
+@dataclasses.dataclass(frozen=True)
+class Copies:
+    """Each pair's own copy of a module. Call it, or any of its methods or parts, as the module
+    itself, with one more axis in front of each tensor: `[pairs, games, ...]`."""
+
+    _weights: ModuleWeights
+    _name: str
+    _draws: Draws | None
+    _training: bool
+    _lagged: bool
+    _path: tuple[str, ...] = ()
+
+    def __getattr__(self, attribute: str) -> "Copies":
+        if attribute.startswith("__"):
+            raise AttributeError(attribute)
+        return dataclasses.replace(self, _path=(*self._path, attribute))
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        weights, architecture = self._weights, self._weights.architecture
+        template = architecture.template(self._name)
+        names = {key: stack_name(self._name, key) for key in template.own}
+        own = {key: weights[name] for key, name in names.items()}
+        if self._lagged:
+            own = {key: weights.get(name + LAGGED, own[key]) for key, name in names.items()}
+        weights.calls += 1
+        template.set_mode(self._training)
+        result, buffers = architecture.pairwise(
+            functools.partial(template.call, self._path),
+            (own, args, kwargs),
+            self._keys(),
+            name=".".join((template.title, *self._path)),
+            purpose=f"{architecture.role} call {weights.calls}" if self._draws else "",
+            training=self._training,
+        )
+        if self._training and not self._lagged:
+            weights.changed |= {names[key]: buffer for key, buffer in buffers.items()}
+            weights.update(weights.changed)
+        return result
+
+    def _keys(self) -> torch.Tensor:
+        if self._draws:
+            return self._draws.keys
+        device = self._weights.architecture.device
+        return torch.zeros(self._weights.agents, dtype=torch.int64, device=device)
+
+
+def copies(
+    weights: Weights,
+    name: str = "",
+    draws: Draws | None = None,
+    training: bool = False,
+    lagged: bool = False,
+) -> Copies:
+    """The module `name` of the agents that have these weights; without a name, their whole network.
+
+    It is in evaluation mode unless `training`. With `lagged` it is the target network.
+    """
+    if not isinstance(weights, ModuleWeights):
+        raise EmcommError("these weights have no modules; pass them on as the engine gave them")
+    return Copies(weights, name, draws, training, lagged)

@@ -1,0 +1,62 @@
+"""Looks into a game: for modules that would never learn, and at the memory that it uses."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from emcomm.experiment.errors import EmcommError
+
+_DEPTH = 3
+
+
+def _members(holder: Any) -> Iterable[tuple[str, Any]]:
+    if isinstance(holder, Mapping):
+        return ((f"[{key!r}]", value) for key, value in holder.items())
+    if isinstance(holder, list | tuple):
+        is_text = bool(holder) and isinstance(holder[0], str)  # perhaps a million names
+        return () if is_text else ((f"[{place}]", value) for place, value in enumerate(holder))
+    if callable(holder) or not hasattr(holder, "__dict__"):
+        return ()
+    attributes = {name: v for kind in type(holder).__mro__[::-1] for name, v in vars(kind).items()}
+    named = (attributes | vars(holder)).items()
+    return ((f".{name}", value) for name, value in named if not name.startswith("__"))
+
+
+def _trainable(holder: Any, depth: int) -> Iterator[str]:
+    """The paths to what has gradients."""
+    for step, value in _members(holder):
+        if step in (".networks", ".architectures", ".settings"):
+            continue
+        if isinstance(value, nn.Module | nn.Parameter):
+            tensors = value.parameters() if isinstance(value, nn.Module) else [value]
+            if any(tensor.requires_grad for tensor in tensors):
+                yield step
+        elif depth > 1 and not isinstance(value, Tensor):
+            yield from (step + rest for rest in _trainable(value, depth - 1))
+
+
+def refuse_stray_modules(game: Any) -> None:
+    """The engine trains only what is in `networks`."""
+    for path in _trainable(game, _DEPTH):
+        raise EmcommError(
+            f"{type(game).__name__}{path} has trainable weights that no agent would learn; declare "
+            'it in `networks`, as in {"speaker": {"name": lambda: MyModule(...)}, ...}, '
+            "or freeze it with `.requires_grad_(False)`"
+        )
+
+
+def saved_floats(compute: Callable[[], object], held: Iterable[Tensor]) -> int:
+    """The room, in floats, of what `compute` keeps for its backward pass beside `held`."""
+    saved: dict[int, Tensor] = {}
+
+    def note(tensor: Tensor) -> Tensor:
+        saved[tensor.untyped_storage().data_ptr()] = detached = tensor.detach()
+        return detached
+
+    with torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(note, lambda kept: kept):
+        compute()
+    for tensor in held:
+        saved.pop(tensor.untyped_storage().data_ptr(), None)
+    return sum(tensor.untyped_storage().nbytes() for tensor in saved.values()) // 4
