@@ -143,7 +143,8 @@ class Stack:
         step = ops.AdamStep(order, factors[0], factors[1], self._constants)
         weights = (self.weights[name] for name in self.means)
         moments = self.means.values(), self.squares.values()
-        ops.adam(rows, step, zip(weights, *moments, grads, strict=True))
+        columns = (grad if grad.ndim > 1 else grad[:, None] for grad in grads)  # of scalars too
+        ops.adam(rows, step, zip(weights, *moments, columns, strict=True))
 
     def keep(self, state: Weights, rows: Tensor, order: Tensor) -> None:
         """Store untrained values. An agent in several pairs keeps those of its first."""

@@ -33,8 +33,9 @@ class PopulationModule(TorchRLModule):
     def adopt(self, shard: Shard) -> None:
         self.shard = shard
         for role, stack in shard.stacks.items():
-            for name, weights in stack.weights.items():
-                self.register_parameter(f"{role}/{name}", torch.nn.Parameter(weights))
+            for name in stack.means:
+                flat_name = f"{role}/{name}".replace(".", "/")
+                self.register_parameter(flat_name, torch.nn.Parameter(stack.weights[name]))
 
     def _forward_train(self, batch: Any, **_: Any) -> dict[str, Play]:
         (row,) = batch[Columns.INFOS]

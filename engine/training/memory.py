@@ -11,7 +11,8 @@ _SNAPSHOT_BYTES_PER_ROW = 64
 
 
 def parameters_per_agent(game: Game[Any]) -> int:
-    return sum(p.size for network in game.networks.values() for p in network.values())
+    networks = (architecture.parameters for architecture in game.architectures.values())
+    return sum(p.size for network in networks for p in network.values())
 
 
 def bytes_per_pair(game: Game[Any]) -> int:

@@ -57,7 +57,11 @@ class Architecture:
         for key, tensor in template.own.items():
             trained = tensor.requires_grad
             self.parameters[stack_name(name, key)] = Parameter(
-                tuple(tensor.shape), 0, trained=trained, lag=lag if trained else 0, dtype=tensor.dtype
+                tuple(tensor.shape),
+                0,
+                trained=trained,
+                lag=lag if trained else 0,
+                dtype=tensor.dtype,
             )
 
     def template(self, name: str) -> Template:

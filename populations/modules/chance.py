@@ -91,8 +91,9 @@ def _like(draw: Callable[..., Tensor]) -> Rule:
 
 
 def _randint(pair: Pair, _: Function, *arguments: Any, **options: Any) -> Tensor:
-    given = [*arguments, *(options[name] for name in ("low", "high", "size") if name in options)]
-    low, high, size = given if len(given) == 3 else (0, *given)
+    named = [options[name] for name in ("low", "high", "size") if name in options]
+    given: list[Any] = [*arguments, *named]
+    low, high, size = given if len(given) == 3 else [0, *given]
     integers: Tensor = (pair.uniform(size) * (high - low)).long().clamp(max=high - low - 1) + low
     return integers.to(options.get("device"), options.get("dtype"))
 

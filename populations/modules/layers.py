@@ -34,7 +34,9 @@ def _embedding(
 ) -> Any:
     """Under `vmap` alone, an index past the end would read another agent's table."""
     options["sparse"] = False
-    is_usual = not (options["max_norm"] or options["scale_grad_by_freq"] or input.is_floating_point())
+    is_usual = not (
+        options["max_norm"] or options["scale_grad_by_freq"] or input.is_floating_point()
+    )
     if not is_usual or suits_torch(pair, weight):
         return pair.alone(lambda *tensors: embedding(*tensors, **options), input, weight)
     rows = pair.stacked(stacked.embed, input, weight)
@@ -71,7 +73,8 @@ def _batch_norm(
         """All pairs' channels as those of one layer."""
         channels = x.transpose(0, 1).flatten(1, 2).contiguous()
         flat = (None if vector is None else vector.flatten() for vector in vectors)
-        return normalise(channels, *flat, **options).unflatten(1, (len(x), -1)).transpose(0, 1)
+        y: Tensor = normalise(channels, *flat, **options).unflatten(1, (len(x), -1))
+        return y.transpose(0, 1)
 
     return pair.stacked(side_by_side, input, running_mean, running_var, weight, bias)
 
@@ -125,7 +128,9 @@ def _blank(pair: Pair, create: Function, *arguments: Any, **options: Any) -> Ten
     return pair.key.new_zeros(blank.shape, dtype=blank.dtype, device=blank.device)
 
 
-_CONVOLUTIONS = [getattr(torch, f"conv{kind}{axes}d") for kind in ("", "_transpose") for axes in "123"]
+_CONVOLUTIONS = [
+    getattr(torch, f"conv{kind}{axes}d") for kind in ("", "_transpose") for axes in "123"
+]
 RULES: dict[Any, Rule] = {
     functional.linear: _linear,
     functional.embedding: _embedding,

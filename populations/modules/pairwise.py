@@ -147,8 +147,8 @@ class Pairwise:
         call, pairs = _Call(function, tuple(arguments), purpose, training), len(keys)
         for tensor in call.tensors:
             if tensor.shape[:1] not in ((pairs,), (1,)):
-                shape = list(tensor.shape)
-                raise EmcommError(f"{name} needs tensors of shape [pairs={pairs}, ...], not {shape}")
+                found = list(tensor.shape)
+                raise EmcommError(f"{name} needs tensors of shape [pairs, ...], not {found}")
         tensors = [t if len(t) == pairs else t.expand(pairs, *t.shape[1:]) for t in call.tensors]
         run = self._run if pairs else self._run_for_nobody
         try:

@@ -65,7 +65,9 @@ def _cell(
     return pair.stacked(by_stack, x, *state, *weights)
 
 
-def _unroll(step: Step, x: Tensor, state: State, weights: Sequence[Tensor], backwards: bool) -> State:
+def _unroll(
+    step: Step, x: Tensor, state: State, weights: Sequence[Tensor], backwards: bool
+) -> State:
     """One direction over `[pairs, steps, games, inputs]`: the outputs, then the last state."""
     from_input, from_state, *biases = weights
     input_bias, state_bias = biases or (None, None)
@@ -77,7 +79,7 @@ def _unroll(step: Step, x: Tensor, state: State, weights: Sequence[Tensor], back
 
 
 def _stacked_layer(step: Step, parts: int, x: Tensor, *tensors: Tensor) -> State:
-    """`tensors` are the `[pairs, directions, games, units]` state, then each direction's weights."""
+    """`tensors`: the `[pairs, directions, games, units]` state, then each direction's weights."""
     state, weights = tensors[:parts], tensors[parts:]
     if state[0].shape[1] == 1:
         outputs, *last = _unroll(step, x, [part.squeeze(1) for part in state], weights, False)
@@ -85,8 +87,8 @@ def _stacked_layer(step: Step, parts: int, x: Tensor, *tensors: Tensor) -> State
     half = len(weights) // 2
     forwards = _unroll(step, x, [part[:, 0] for part in state], weights[:half], False)
     backwards = _unroll(step, x, [part[:, 1] for part in state], weights[half:], True)
-    outputs, *last = zip(forwards, backwards, strict=True)  # type: ignore[assignment]
-    return torch.cat(outputs, -1), *(torch.stack(both, 1) for both in last)  # type: ignore
+    sequences, *ends = zip(forwards, backwards, strict=True)
+    return torch.cat(sequences, -1), *(torch.stack(both, 1) for both in ends)
 
 
 def _layers(step: Step, pair: Pair, layers: Any, x: Tensor, *arguments: Any) -> Any:

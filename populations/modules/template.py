@@ -1,5 +1,6 @@
 """One module, into which any agent's weights can be put."""
 
+import copy
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping
@@ -64,7 +65,9 @@ class Template:
         except TypeError as error:
             raise EmcommError(f"cannot build {self.title}: {error}") from error
         if not isinstance(module, nn.Module):
-            raise EmcommError(f"{self.title} must be a torch.nn.Module, not {type(module).__name__}")
+            raise EmcommError(
+                f"{self.title} must be a torch.nn.Module, not {type(module).__name__}"
+            )
         return module
 
     def _check(self, tensors: Mapping[str, Tensor]) -> None:
@@ -101,7 +104,7 @@ class Template:
 
     def holding(self, own: Mapping[str, Tensor]) -> nn.Module:
         """A new module with copies of one agent's tensors, in evaluation mode."""
-        module = self._build(0)
+        module = copy.deepcopy(self._build(0))  # a factory may use one frozen part again and again
         tensors = tensors_of(module)
         with torch.no_grad():
             for name in self.own:
