@@ -93,7 +93,8 @@ def _like(draw: Callable[..., Tensor]) -> Rule:
 def _randint(pair: Pair, _: Function, *arguments: Any, **options: Any) -> Tensor:
     named = [options[name] for name in ("low", "high", "size") if name in options]
     given: list[Any] = [*arguments, *named]
-    low, high, size = given if len(given) == 3 else [0, *given]
+    *bounds, size = given
+    low, high = bounds if len(bounds) == 2 else (0, bounds[0])
     integers: Tensor = (pair.uniform(size) * (high - low)).long().clamp(max=high - low - 1) + low
     return integers.to(options.get("device"), options.get("dtype"))
 
