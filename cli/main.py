@@ -4,11 +4,13 @@ import gc
 import importlib
 import io
 import sys
+from contextlib import suppress
 
 import typer
 
 from emcomm.cli import analyze, check_game, data, play, reproduce, resume, settings, sweep, wcs
 from emcomm.experiment.errors import EmcommError, Interrupted
+from emcomm.experiment.interruption import stoppable
 from emcomm.tasks.registry import TASKS
 
 app = typer.Typer(
@@ -37,7 +39,7 @@ app.add_typer(data.app, name="data")
 def _run(arguments: list[str]) -> tuple[int, str]:
     command = typer.main.get_command(app)
     try:
-        with command.make_context("emcomm", arguments or ["--help"]) as context:
+        with stoppable(), command.make_context("emcomm", arguments or ["--help"]) as context:
             command.invoke(context)
     except typer.Exit as done:
         return done.exit_code, ""
@@ -62,6 +64,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     status, message = _run(sys.argv[1:])
     if message:
-        print(" ".join(message.splitlines()), file=sys.stderr)
+        with suppress(OSError):  # the terminal may have hung up
+            print(" ".join(message.splitlines()), file=sys.stderr)
     gc.freeze()  # and so does leaving
     sys.exit(status)

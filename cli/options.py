@@ -46,6 +46,10 @@ Game = Annotated[
 ]
 Preset = Annotated[str | None, Option(metavar="NAME", help="Named settings, such as paper1.")]
 Rounds = Annotated[int | None, Option(metavar="R", help="Rounds to train for, in all.")]
+AllowImport = Annotated[
+    list[str] | None,
+    Option(metavar="MODULE", help="Trust this module, though it lies inside the run folder."),
+]
 Force = Annotated[
     bool, Option("--force", help="Replace files that are not this command's earlier output.")
 ]

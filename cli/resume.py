@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from emcomm.cli.options import Address, Device, Force, Rounds, Workers, given
+from emcomm.cli.options import Address, AllowImport, Device, Force, Rounds, Workers, given
 from emcomm.cli.output import AsJson
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.registry import TASK_OF_KIND
@@ -20,6 +20,7 @@ def resume(
     workers: Workers = None,
     address: Address = None,
     device: Device = None,
+    allow_import: AllowImport = None,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
@@ -28,7 +29,7 @@ def resume(
 
     run = Run(folder)
     options = given(rounds=rounds, workers=workers, address=address, device=device)
-    options |= given(force=force or None)
+    options |= given(allow_import=allow_import or None, force=force or None)
     if not (command := _COMMAND_OF_KIND.get(run.kind)):
         raise EmcommError(f"{run.folder} holds a run of an unknown kind, {run.kind!r}")
     held = f"{run.folder} holds a run of `emcomm {command}`"
@@ -36,5 +37,5 @@ def resume(
     if go_on is None:
         raise EmcommError(f"{held}, which goes on, if at all, by repeating its command")
     if unusable := sorted(options.keys() - inspect.signature(go_on).parameters.keys()):
-        raise EmcommError(f"{held}, which takes no --{unusable[0]}")
+        raise EmcommError(f"{held}, which takes no --{unusable[0].replace('_', '-')}")
     go_on(folder, as_json, **options)

@@ -88,8 +88,10 @@ def resume(
     workers: int | None = None,
     address: str | None = None,
     device: str | None = None,
+    allow_import: list[str] | None = None,
 ) -> None:
     from emcomm import engine
 
     options = given(rounds=rounds, workers=workers, address=address, device=device)
+    options |= given(allow_import=allow_import)
     show_simulation(engine.resume(folder, **options), as_json)

@@ -2,7 +2,7 @@
 
 import logging
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,18 +13,20 @@ from emcomm.engine.games import GameType
 from emcomm.engine.inputs import read_inputs
 from emcomm.engine.recording import records
 from emcomm.engine.settings import Simulation, resolve
+from emcomm.engine.stored_simulation import checkpoint_to_resume, stored_settings
 from emcomm.engine.training import memory
-from emcomm.engine.training.driver import Driver
+from emcomm.engine.training.driver import REWRITTEN, Driver
 from emcomm.engine.training.job import Job
 from emcomm.experiment import checkpoints, devices, machine
 from emcomm.experiment.arrays import Arrays
-from emcomm.experiment.errors import EmcommError, Interrupted
+from emcomm.experiment.errors import DivergedError, EmcommError, Interrupted
 from emcomm.experiment.folder import Folder, Location
-from emcomm.experiment.interruption import deferred_interrupt
 from emcomm.experiment.progress import progress_bar
 from emcomm.experiment.repeats import require_unedited_files
+from emcomm.experiment.resuming import extending
 from emcomm.experiment.runs import Run, fresh_location
 from emcomm.experiment.settings import Assignments, ConfigFile, given_layers
+from emcomm.experiment.training_loop import train_to_end
 from emcomm.populations import lexicons
 from emcomm.populations.game import Game
 
@@ -84,29 +86,37 @@ def _build_game(settings: Simulation, game_type: GameType, inputs: Arrays) -> Ga
     return game
 
 
+def _saved_round(run: Run) -> int:
+    """-1 before the first checkpoint."""
+    checkpoint = checkpoints.latest(run.folder)
+    return checkpoint.step if checkpoint else -1
+
+
 def _train(run: Run, settings: Simulation, game: Game[Any], shown: bool) -> dict[str, Any]:
     """Train to the last round, going back to the checkpoint whenever a worker is lost."""
-    job = Job(type(game), settings.model_dump(), run.inputs)
-    driver, losses = Driver(run, settings, game), 0
+    job, losses = Job(type(game), settings.model_dump(), run.inputs), 0
     with (
-        progress_bar("round", settings.rounds, max(driver.round, 0), shown) as report,
+        progress_bar("round", settings.rounds, max(_saved_round(run), 0), shown) as show,
         workers.session(settings, job, memory.worker_bytes(settings, game)) as start,
     ):
         while True:
-            started_at = driver.round
+            saved = _saved_round(run)
             try:
-                with start(max(driver.round, 0)) as running, deferred_interrupt() as interrupt:
-                    driver.train(running, report, interrupt)
-                break
+                with start(max(saved, 0)) as running:
+                    train_to_end(run, Driver(settings, game, run.inputs, running, saved, show))
+                return {"workers": running.workers, "device": running.device}
             except pool.WorkerLostError as error:
-                driver = Driver(run, settings, game)
-                losses = 1 if driver.round > started_at else losses + 1
+                losses = 1 if _saved_round(run) > saved else losses + 1
                 if losses > _LOSSES_IN_A_ROW:
                     raise EmcommError(f"workers keep dying ({error}); {_way_on(run)}") from None
-                _log.warning("%s; going on from round %d", error, max(driver.round, 0))
-    if driver.round < settings.rounds:
-        raise KeyboardInterrupt
-    return {"workers": running.workers, "device": running.device}
+                _log.warning("%s; going on from round %d", error, max(_saved_round(run), 0))
+            except DivergedError as error:
+                saved = _saved_round(run)
+                kept = f"the checkpoint of round {saved} is kept"
+                raise DivergedError(
+                    f"{error}; {kept if saved >= 0 else 'no checkpoint was due yet'}. "
+                    "Try a lower optimizer.learning_rate"
+                ) from None
 
 
 def _way_on(run: Run) -> str:
@@ -156,20 +166,22 @@ def resume(
     workers: int | None = None,
     device: str | None = None,
     address: str | None = None,
+    allow_import: Collection[str] = (),
     progress: bool = True,
 ) -> Result:
     """Finish a run, or extend it to `rounds`. Where it runs may change; the results do not.
 
-    A folder cannot choose the cluster: pass `address` again, or set `RAY_ADDRESS`.
+    A folder cannot choose the cluster: pass `address` again, or set `RAY_ADDRESS`. Nor can it
+    bring code: a module inside it is imported only if `allow_import` names it.
     """
     with Run(location, "simulation").folder.locked():
         run = Run(location)
+        checkpoint = checkpoint_to_resume(run, stored_settings(run, allow_import)[0])
         changes = {"rounds": rounds, "workers": workers, "device": device}
         if address and run.settings.get("workers") == 0:
-            run.settings["workers"] = None
+            run.settings = run.settings | {"workers": None}
         given = {name: value for name, value in changes.items() if value is not None}
         settings, game_type = resolve(run.settings, given, {"address": address}, preset=False)
-        checkpoint = checkpoints.latest(run.folder)
         saved = checkpoint.step if checkpoint else -1
         if settings.rounds < saved or (
             settings.rounds == saved and saved != run.settings["rounds"]
@@ -180,9 +192,10 @@ def resume(
         game = _build_game(settings, game_type, run.inputs)
         how: dict[str, Any] = {"resumed_from": max(saved, 0)}
         if saved < settings.rounds:
-            run.amend(settings.model_dump(mode="json"))
+            amended = settings.model_dump(mode="json")
             try:
-                how |= _train(run, settings, game, progress)
+                with extending(run, amended, Driver.streamed, REWRITTEN):
+                    how |= _train(run, settings, game, progress)
             except KeyboardInterrupt:
                 raise Interrupted(_way_on(run)) from None
         return Result(run, settings, game, how)

@@ -8,10 +8,9 @@ import numpy as np
 
 from emcomm.engine.cluster import workers
 from emcomm.engine.inputs import read_inputs
-from emcomm.engine.recording import observation
-from emcomm.engine.recording.records import Records
 from emcomm.engine.settings import Simulation, resolve
-from emcomm.engine.training import memory, schedule
+from emcomm.engine.training import memory
+from emcomm.engine.training.driver import Driver
 from emcomm.engine.training.job import Job
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
@@ -79,24 +78,20 @@ class SimulationTask(Task[Simulation]):
 
     def train(self, inputs: Arrays, share: Share) -> Iterator[Step]:
         job = self._job(inputs, workers=0, **share.as_settings, **_UNRECORDED)
-        settings, game, round = job.simulation(), job.build_game(), -1
-        records, games = Records(settings, game, inputs, round), np.zeros(settings.seeds, np.int64)
-        with workers.session(settings, job, 0) as start, start(0) as worker:
-            while round < settings.rounds:
-                round = schedule.next_logged(settings, round)
-                (report,) = worker.call("advance", round)()
-                if not report.is_finite:
-                    raise EmcommError(f"the loss stopped being finite by round {round}")
-                games += report.games
-                records.deaths(round)
-                seen = observation.join([report.observation])
-                tables = records.tables(round, seen, games, np.zeros(len(games)))
+        settings, game = job.simulation(), job.build_game()
+        with workers.session(settings, job, 0) as start, start(0) as pool:
+            driver = Driver(settings, game, inputs, pool)
+            for tables in driver.advance(should_pause=lambda: False):
+                if "metrics" not in tables:
+                    continue
                 logged = tables["metrics"]
                 metrics = {name: logged[name].to_numpy() for name in (*game.exams, *self._columns)}
                 if "lexicon" in tables:
                     words = tables["lexicon"]["word"].to_numpy()
-                    modes = lexicons.mode_map(words.reshape(len(games), settings.population, -1))
+                    modes = lexicons.mode_map(
+                        words.reshape(settings.seeds, settings.population, -1)
+                    )
                     measured = list(map(game.measure, modes, logged.to_pylist()))
                     metrics |= {name: [run[name] for run in measured] for name in measured[0]}
                     metrics["shared_terms"] = lexicons.term_usage(modes)
-                yield round, metrics
+                yield driver.step, metrics

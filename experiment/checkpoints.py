@@ -21,6 +21,8 @@ class Checkpoint(BaseModel):
     step: int
     progress: dict[str, Any]
     checksums: list[int]
+    parts: dict[str, int] = {}
+    """How many files each growing table had. Format 1 does not say."""
 
     def read(self, folder: Folder) -> Iterator[Arrays]:
         for number, checksum in enumerate(self.checksums):
@@ -46,7 +48,13 @@ def latest(folder: Folder) -> Checkpoint | None:
     return checkpoint
 
 
-def write(folder: Folder, step: int, progress: dict[str, Any], pieces: Iterable[Arrays]) -> None:
+def write(
+    folder: Folder,
+    step: int,
+    progress: dict[str, Any],
+    pieces: Iterable[Arrays],
+    parts: dict[str, int],
+) -> None:
     """Save a later step. The earlier checkpoint stays current until this one is whole."""
     current = f"{step:010d}"
     folder.remove(f"{FOLDER}/{current}")
@@ -55,7 +63,7 @@ def write(folder: Folder, step: int, progress: dict[str, Any], pieces: Iterable[
         data = save(arrays)
         folder.write(_piece(step, number), data)
         checksums.append(zlib.crc32(data))
-    manifest = Checkpoint(step=step, progress=progress, checksums=checksums)
+    manifest = Checkpoint(step=step, progress=progress, checksums=checksums, parts=parts)
     folder.write_json(_MANIFEST, manifest.model_dump())
     for name in folder.names(FOLDER):
         if name.isdigit() and name != current:

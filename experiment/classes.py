@@ -1,12 +1,59 @@
 """Finds a class that a setting names."""
 
+import importlib.util
 import pkgutil
+import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
 from emcomm.experiment.errors import EmcommError, suggestion
+from emcomm.experiment.folder import Folder
+
+_CLASS_NAME = re.compile(r"(?P<module>\w+(\.\w+)*):[\w.]+")
+
+
+def _named_modules(settings: Any) -> Iterator[str]:
+    """The module of each `module:Class` anywhere in some settings."""
+    if isinstance(settings, dict | list):
+        for each in settings.values() if isinstance(settings, dict) else settings:
+            yield from _named_modules(each)
+    elif isinstance(settings, str) and (name := _CLASS_NAME.fullmatch(settings.strip())):
+        yield name["module"]
+
+
+def _source_files(module: str) -> Iterator[Path]:
+    """The files that importing a module would run, found without running any."""
+    places = [*sys.path, str(Path.cwd())]
+    for part in module.split("."):
+        if not (spec := PathFinder.find_spec(part, places)):
+            return
+        if spec.origin:
+            yield Path(spec.origin)
+        places = list(spec.submodule_search_locations or ())
+
+
+def refuse_code_inside(folder: Folder, settings: Any, allowed: Collection[str] = ()) -> None:
+    """A folder may come from anyone, so its settings must not run code that came with it.
+
+    `allowed` are the modules that the user has named, with or without a class.
+    """
+    trusted = {name.partition(":")[0] for name in allowed} | sys.modules.keys()
+    root = Path(folder.root).resolve()
+    for module in (name for name in _named_modules(settings) if name not in trusted):
+        for file in _source_files(module):
+            if any(place.resolve().is_relative_to(root) for place in (file, file.parent)):
+                raise EmcommError(
+                    f"{folder} names the module {module!r}, whose code lies inside that folder; "
+                    f"if you trust it, add --allow-import {module}"
+                )
+
+
+def _is_installed(name: str) -> bool:
+    package = re.split(r"[.:]", name)[0]
+    return not package or package in sys.modules or importlib.util.find_spec(package) is not None
 
 
 def find_class(kind: str, name: str, built_in: Mapping[str, str], base: type) -> Any:
@@ -14,7 +61,7 @@ def find_class(kind: str, name: str, built_in: Mapping[str, str], base: type) ->
     if ":" not in name and name not in built_in:
         valid = [*built_in, "module:Class"]
         raise EmcommError(f"unknown {kind} {name!r}; {suggestion(name, valid)}")
-    if name not in built_in and str(Path.cwd()) not in sys.path:
+    if name not in built_in and not _is_installed(name) and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
         found = pkgutil.resolve_name(built_in.get(name, name))

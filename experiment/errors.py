@@ -14,8 +14,12 @@ class EmcommError(Exception):
         super().__init__(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", shortened))
 
 
+class DivergedError(EmcommError):
+    """The loss or the weights are no longer finite."""
+
+
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C or SIGTERM, after saving. The message says how to go on."""
+    """A stop signal, after saving. The message says how to go on."""
 
 
 def suggestion(name: str, valid: Iterable[str]) -> str:

@@ -132,6 +132,7 @@ class Folder:
         except Timeout:
             raise EmcommError(f"another emcomm process is writing to {self}") from None
         with lock:
-            for directory in (Path(self.root), *Path(self.root).glob("*/")):
+            root = Path(self.root)
+            for directory in (root, *root.glob("*/"), *root.glob("checkpoint/*/")):
                 remove_stale_drafts(directory)
             yield

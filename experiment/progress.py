@@ -1,8 +1,9 @@
 """Progress on standard error: a bar in a terminal, an occasional line in a log."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -31,8 +32,9 @@ def progress_bar(label: str, total: int, done: int = 0, shown: bool = True) -> I
 
     def report(done: int, status: str) -> None:
         nonlocal printed_at
-        if done == total or time.monotonic() - printed_at >= _SECONDS_BETWEEN_LINES:
+        if shown and (done == total or time.monotonic() - printed_at >= _SECONDS_BETWEEN_LINES):
             printed_at = time.monotonic()
-            console.print(f"{label} {done}/{total}  {status}")
+            with suppress(OSError):  # a stop signal also ends `tee`, and we have yet to save
+                print(f"{label} {done}/{total}  {status}", file=sys.stderr, flush=True)
 
     yield report

@@ -11,7 +11,7 @@ from emcomm.experiment.runs import CONFIG, INPUTS, Run
 from emcomm.experiment.settings import ConfigFile, Tree, dotted, merge
 
 
-def repeated_run(config: ConfigFile) -> Run | None:
+def _repeated_run(config: ConfigFile) -> Run | None:
     """The run whose own config this is, if it is no ordinary settings file."""
     path = Path(config or "").expanduser()
     return Run(path.parent) if path.name == CONFIG and (path.parent / INPUTS).exists() else None
@@ -35,7 +35,7 @@ def require_unedited_files(
 
     `layers` are those of `given_layers`. `read_inputs` reads the files that stored settings name.
     """
-    if not (run := repeated_run(config)):
+    if not (run := _repeated_run(config)):
         return
     stored, *given = layers
     files, named_again = _named_files(stored), dotted(merge(*given))

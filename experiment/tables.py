@@ -25,6 +25,12 @@ def write_table(folder: Folder, name: str, table: Any) -> None:
     folder.write(name, sink.getvalue().to_pybytes())
 
 
+def parts(folder: Folder, table: str) -> dict[int, str]:
+    """The paths of a growing table's files, by the step of their first rows."""
+    found = filter(None, map(_PART.fullmatch, folder.names(table)))
+    return {int(part[1]): f"{table}/{part[0]}" for part in found}
+
+
 class TableWriter:
     """Buffers rows for a moment, and names each file after the step of its first row."""
 
@@ -53,6 +59,6 @@ class TableWriter:
         """Drop the rows after `step`, which must be one that ended with a flush."""
         self._buffered, self._bytes = {}, 0
         for name in names:
-            for file in reversed(self._folder.names(name)):
-                if (part := _PART.fullmatch(file)) and int(part[1]) > step:
-                    self._folder.remove(f"{name}/{file}")
+            for first, path in reversed(parts(self._folder, name).items()):
+                if first > step:
+                    self._folder.remove(path)

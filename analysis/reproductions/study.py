@@ -2,7 +2,8 @@
 
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
@@ -122,7 +123,7 @@ def train(
                 engine.resume(location, progress=progress, **given)
             else:
                 engine.simulate(out=location, set=condition.settings, progress=progress, **given)
-        except Interrupted:
+        except KeyboardInterrupt:
             raise Interrupted(f"{condition.name} is saved. To go on, repeat the command") from None
 
 
@@ -138,6 +139,16 @@ def _finished(folder: Folder, conditions: Sequence[Condition]) -> list[History]:
                 f"not {wanted['seeds']} at round {wanted['rounds']}; train it first"
             )
     return histories
+
+
+@contextmanager
+def _saying_how_to_go_on() -> Iterator[None]:
+    try:
+        yield
+    except Interrupted:
+        raise
+    except KeyboardInterrupt:
+        raise Interrupted("what was trained is saved. To go on, repeat the command") from None
 
 
 def reproduce(
@@ -170,20 +181,24 @@ def reproduce(
     request = Request(quick, *files, vectors, encoder, parser)
     location = out or f"runs/reproduce-{name}{'-quick' * quick}"
     place = ReportFolder(location, "reproduce", force)
+    if isinstance(module, OwnStudy) and (workers or address or prior):
+        raise EmcommError(f"{name} trains in this process, and takes no workers or prior")
     study, folder = cast(Study, module), place.folder
-    if isinstance(module, OwnStudy):
-        if workers or address or prior:
-            raise EmcommError(f"{name} trains in this process, and takes no workers or prior")
-        if step != "tables":
-            module.train(request, folder, device, progress)
-        found = None if step == "train" else module.findings(request, folder)
-    else:
-        conditions = study.conditions(request)
-        if step != "train":
-            study.check(request)
-        if step != "tables":
-            train(conditions, folder.location, workers, device, address, progress)
-        found = None if step == "train" else study.findings(_finished(folder, conditions), request)
-    if found is None:
-        return Analysis(folder, {}, [])
-    return publish(place, study.TITLE + " (quick size)" * quick, found.tables, found.sections)
+    with _saying_how_to_go_on():
+        if isinstance(module, OwnStudy):
+            if step != "tables":
+                module.train(request, folder, device, progress)
+            found = None if step == "train" else module.findings(request, folder)
+        else:
+            conditions = study.conditions(request)
+            if step != "train":
+                study.check(request)
+            if step != "tables":
+                train(conditions, folder.location, workers, device, address, progress)
+            found = None
+            if step != "train":
+                found = study.findings(_finished(folder, conditions), request)
+        if found is None:
+            return Analysis(folder, {}, [])
+        title = f"{study.TITLE} (quick size)" if quick else study.TITLE
+        return publish(place, title, found.tables, found.sections)

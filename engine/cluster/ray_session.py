@@ -5,15 +5,13 @@ import importlib
 import logging
 import os
 import secrets
-import signal
 import site
 import socket
 import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from contextlib import chdir, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +19,18 @@ import ray
 import torch
 from ray import cloudpickle
 from ray._private import ray_constants
+from ray._private import worker as ray_worker
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError
 
 from emcomm.engine.cluster import cleanup
+from emcomm.experiment import machine
 from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.interruption import deferred_interrupt, shielding_children
+from emcomm.experiment.runs import INPUTS
 
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "configure_logging": False}
+_LEAST_STORE_BYTES, _MOST_STORE_BYTES = 80 << 20, 8 << 30  # what does not fit goes to disk
 _LONGEST_SCRATCH_PARENT = 24  # Ray's sockets lie below it, and their paths must fit in 107 bytes
 
 
@@ -44,19 +47,43 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
                 os.environ[name] = value
 
 
+def _is_in_foreign_run() -> bool:
+    """Whether the working folder is a run's, and the user has named no code in it."""
+    here = Path.cwd()
+    is_in_run = any((folder / INPUTS).exists() for folder in (here, *here.parents))
+    return is_in_run and str(here) not in sys.path
+
+
+def _init(address: str, **options: Any) -> None:
+    """`ray.init`, whose processes outlast a stop signal. Ray's own signal handlers are undone."""
+    # Ray has its workers import from the working folder before any other.
+    place = chdir("/") if _is_in_foreign_run() else nullcontext()
+    with deferred_interrupt(), shielding_children(), place:
+        try:
+            ray.init(address, **options, **_QUIET)
+        except SystemExit:  # how Ray's handler answers SIGTERM
+            raise KeyboardInterrupt from None
+
+
+def _shut_down() -> None:
+    """Ray would send each of its processes SIGTERM, which they never get, and wait a second."""
+    with deferred_interrupt(), shielding_children():
+        node, ray_worker._global_node = ray_worker._global_node, None
+        ray.shutdown()
+        if node:
+            node.kill_all_processes(check_alive=False, allow_graceful=False)
+
+
 @contextmanager
 def _leaving_no_trace() -> Iterator[None]:
-    """Keep Ray's messages off standard output. Then disconnect and undo its signal handler."""
-    handler = signal.getsignal(signal.SIGTERM)
+    """Keep Ray's messages off standard output, and disconnect in the end."""
     logging.getLogger("ray").setLevel(logging.ERROR)
     try:
         # Calls that were queued behind a failure fail too, and would each print a traceback.
         with redirect_stdout(sys.stderr), environment({"RAY_IGNORE_UNHANDLED_ERRORS": "1"}):
             yield
     finally:
-        ray.shutdown()
-        if handler is not None and threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, handler)
+        _shut_down()
 
 
 @contextmanager
@@ -66,8 +93,15 @@ def _scratch_folder() -> Iterator[str]:
     fits = len(parent) <= _LONGEST_SCRATCH_PARENT
     scratch = tempfile.mkdtemp(prefix="emcomm", dir=parent if fits else "/tmp")
     command = [sys.executable, "-P", cleanup.__file__, scratch]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
+    with shielding_children():
+        cleaner = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+    with cleaner:
         yield scratch
+
+
+def _object_store_bytes() -> int:
+    """Every process maps all of it. Ray's own choice, a third of the machine, ignores limits."""
+    return min(max(machine.free_memory() // 8, _LEAST_STORE_BYTES), _MOST_STORE_BYTES)
 
 
 @contextmanager
@@ -93,8 +127,12 @@ def private_ray(cpus: int, gpus: int) -> Iterator[None]:
         try:
             with _leaving_no_trace():
                 with environment(home):
-                    ray.init(
-                        "local", num_cpus=cpus, num_gpus=gpus, include_dashboard=False, **_QUIET
+                    _init(
+                        "local",
+                        num_cpus=cpus,
+                        num_gpus=gpus,
+                        object_store_memory=_object_store_bytes(),
+                        include_dashboard=False,
                     )
                 yield
         finally:
@@ -132,7 +170,7 @@ def joined_ray(address: str) -> Iterator[None]:
         _require_reachable(address)
     with _leaving_no_trace():
         try:
-            ray.init(address, **_QUIET)
+            _init(address)
         except (ConnectionError, AuthenticationError, RuntimeError, ValueError) as error:
             raise EmcommError(
                 f"cannot join Ray at {address}: {' '.join(str(error).split())}"

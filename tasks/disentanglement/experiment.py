@@ -8,9 +8,9 @@ from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.devices import choose_device, compute_mode
 from emcomm.experiment.errors import Interrupted
 from emcomm.experiment.folder import Folder, Location
-from emcomm.experiment.interruption import deferred_interrupt
 from emcomm.experiment.machine import require_memory
 from emcomm.experiment.progress import progress_bar
+from emcomm.experiment.resuming import extending
 from emcomm.experiment.runs import fresh_location
 from emcomm.tasks.disentanglement import examples, training
 from emcomm.tasks.disentanglement.runs import Models
@@ -37,11 +37,14 @@ def train(
     with (
         folder.locked(),
         progress_bar("step", settings.steps, shown=progress) as report,
-        deferred_interrupt() as interrupt,
         compute_mode(settings.threads),
     ):
-        models = Models.open_or_create(folder, settings, inputs, kind)
-        if not models.train(inputs, device, report, interrupt):
+        stored = Models.open_or_create(folder, settings, inputs, kind)
+        try:
+            with extending(stored, settings.model_dump(mode="json"), ["metrics"]):
+                models = Models(folder.location, kind)
+                models.train(inputs, device, report)
+        except KeyboardInterrupt:
             way_on = ": emcomm resume" if kind == "disentanglement" else ", repeat with --out"
-            raise Interrupted(f"saved. To go on{way_on} {shlex.quote(str(folder))}")
+            raise Interrupted(f"saved. To go on{way_on} {shlex.quote(str(folder))}") from None
     return models

@@ -1,8 +1,7 @@
 """A folder that holds a disentanglement experiment: its models, and tables about them."""
 
-import time
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from threading import Event
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,13 @@ import torch
 
 from emcomm.experiment import checkpoints, progress
 from emcomm.experiment.arrays import Arrays
+from emcomm.experiment.checkpoints import Checkpoint
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.resuming import lost_checkpoint
 from emcomm.experiment.runs import CONFIG, Run
-from emcomm.experiment.tables import TableWriter, write_table
+from emcomm.experiment.tables import write_table
+from emcomm.experiment.training_loop import Tables, Trainee, train_to_end
 from emcomm.populations.penalties import PenaltySettings, covariance
 from emcomm.tasks.disentanglement import measures
 from emcomm.tasks.disentanglement.examples import normalised
@@ -26,7 +28,6 @@ from emcomm.tasks.disentanglement.training import Trainer, example_shape, logged
 
 _CLAIMED = ("metrics", "results", "units", "pca", "codes", checkpoints.FOLDER)
 _MAY_CHANGE = {"steps", "data"}  # the data is known by its content
-_CHECKPOINT_SECONDS = 30.0
 _MOST_CORRELATED_UNITS = 100
 _EXAMPLES_AT_ONCE = 1000
 
@@ -34,6 +35,46 @@ _EXAMPLES_AT_ONCE = 1000
 def penalty_name(condition: PenaltySettings) -> str:
     is_partial = condition.penalty == "lsigma" and not condition.penalty_diagonal
     return condition.penalty + "-off-diagonal" * is_partial if condition.penalty_weight else "none"
+
+
+def _keys(settings: Disentanglement, models: npt.NDArray[Any]) -> Arrays:
+    condition, run = np.divmod(models, settings.seeds)
+    weights = np.array([each.penalty_weight for each in settings.conditions])
+    return {
+        "model": models,
+        "penalty": np.array([penalty_name(each) for each in settings.conditions])[condition],
+        "penalty_weight": weights[condition],
+        "seed": settings.seed + run,
+    }
+
+
+class _Steps(Trainee):
+    def __init__(self, trainer: Trainer, settings: Disentanglement, show: progress.Report) -> None:
+        self._trainer, self._settings, self._show = trainer, settings, show
+        self.step, self._models = -1, np.arange(trainer.models)  # step 0 only measures
+
+    @property
+    def is_done(self) -> bool:
+        return self.step >= self._settings.steps
+
+    def restore(self, checkpoint: Checkpoint, pieces: Iterator[Arrays]) -> None:
+        self._trainer.stack.restore(self._models, *pieces)
+        self.step = self._trainer.step = checkpoint.step
+
+    def export(self) -> tuple[dict[str, Any], list[Arrays]]:
+        return {}, [self._trainer.stack.export(slice(None))]
+
+    def advance(self, should_pause: Callable[[], bool]) -> Iterator[Tables]:
+        settings, keys = self._settings, _keys(self._settings, self._models)
+        for step in [step for step in logged_steps(settings) if step > self.step]:
+            self._trainer.advance(step)
+            self.step, figures = step, self._trainer.measure("validation")
+            mse, ud90 = (figures[name][-settings.seeds :].mean() for name in ("mse", "ud90"))
+            self._show(step, f"mse {mse:.3g}  ud90 {ud90:.1f}")
+            steps = {"step": np.full(len(self._models), step)}
+            yield {"metrics": pa.table(keys | steps | figures)}
+            if should_pause():
+                return
 
 
 class Models(Run):
@@ -53,8 +94,9 @@ class Models(Run):
         models.require_same(wanted, inputs, _MAY_CHANGE, models.resolved.model_dump(mode="json"))
         if (saved := checkpoints.latest(folder)) and saved.step > settings.steps:
             raise EmcommError(f"{folder} has reached step {saved.step}; steps cannot be fewer")
-        models.amend(wanted)
-        return cls(folder.location, kind)
+        if not saved and folder.has("results"):
+            raise lost_checkpoint(models)
+        return models
 
     @cached_property
     def resolved(self) -> Disentanglement:
@@ -76,17 +118,6 @@ class Models(Run):
         codes = [network.encode(weights, normalised(x, scaling).T[None])[0].T for x in pieces]
         return torch.cat(codes).numpy()
 
-    def _keys(self, models: npt.NDArray[Any]) -> Arrays:
-        settings = self.resolved
-        condition, run = np.divmod(models, settings.seeds)
-        weights = np.array([each.penalty_weight for each in settings.conditions])
-        return {
-            "model": models,
-            "penalty": np.array([penalty_name(each) for each in settings.conditions])[condition],
-            "penalty_weight": weights[condition],
-            "seed": settings.seed + run,
-        }
-
     def _units(self, trainer: Trainer) -> Any:
         """Each model's units by falling variance, with the correlations among the first."""
         covariances = covariance(trainer.examine("test")["code"].mT.double()).cpu()
@@ -101,11 +132,11 @@ class Models(Run):
             "share": (variances / variances.sum(1, keepdim=True)).numpy().ravel(),
             "correlations": list(correlations.flatten(0, 1).float().numpy()),
         }
-        return pa.table(self._keys(np.arange(models).repeat(units)) | columns)
+        return pa.table(_keys(self.resolved, np.arange(models).repeat(units)) | columns)
 
     def _conclude(self, trainer: Trainer, inputs: Arrays) -> None:
         settings, examples = self.resolved, trainer.examples
-        results = self._keys(np.arange(trainer.models)) | trainer.measure("test")
+        results = _keys(settings, np.arange(trainer.models)) | trainer.measure("test")
         tables = {"results": pa.table(results), "units": self._units(trainer)}
         values = inputs["values"] if inputs else examples.values[0].numpy(force=True)
         code = self.encode(values)[inputs["order"].argsort() if "order" in inputs else slice(None)]
@@ -116,30 +147,8 @@ class Models(Run):
         for name, table in tables.items():
             write_table(self.folder, f"{name}/{name}.parquet", table)
 
-    def train(
-        self, inputs: Arrays, device: torch.device, report: progress.Report, interrupt: Event
-    ) -> bool:
-        """Go on from the checkpoint, if there is one. Returns whether it reached the end."""
-        settings, writer = self.resolved, TableWriter(self.folder)
-        trainer, saved = Trainer(settings, inputs, device), -1
-        models, saved_at = np.arange(trainer.models), time.monotonic()
-        if checkpoint := checkpoints.latest(self.folder):
-            trainer.stack.restore(models, *checkpoint.read(self.folder))
-            trainer.step = saved = checkpoint.step
-        writer.rewind(["metrics"], saved)
-        for step in (step for step in logged_steps(settings) if step > saved):
-            trainer.advance(step)
-            figures = trainer.measure("validation")
-            rows = self._keys(models) | {"step": np.full(len(models), step)} | figures
-            writer.append(step, {"metrics": pa.table(rows)})
-            mse, ud90 = (figures[name][-settings.seeds :].mean() for name in ("mse", "ud90"))
-            report(step, f"mse {mse:.3g}  ud90 {ud90:.1f}")
-            stops = interrupt.is_set()
-            if stops or step == settings.steps or time.monotonic() > saved_at + _CHECKPOINT_SECONDS:
-                writer.flush()
-                checkpoints.write(self.folder, step, {}, [trainer.stack.export(slice(None))])
-                saved_at = time.monotonic()
-            if stops:
-                return False
+    def train(self, inputs: Arrays, device: torch.device, show: progress.Report) -> None:
+        """Go on from the checkpoint, if there is one."""
+        trainer = Trainer(self.resolved, inputs, device)
+        train_to_end(self, _Steps(trainer, self.resolved, show))
         self._conclude(trainer, inputs)
-        return True

@@ -1,52 +1,68 @@
 """The LSTM's training in a model's folder: its log, its checkpoints and its progress."""
 
 import dataclasses
-import time
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pyarrow as pa
 
 from emcomm.experiment import checkpoints
+from emcomm.experiment.arrays import Arrays
+from emcomm.experiment.checkpoints import Checkpoint
 from emcomm.experiment.errors import Interrupted
-from emcomm.experiment.folder import Folder
-from emcomm.experiment.interruption import deferred_interrupt
-from emcomm.experiment.progress import progress_bar
-from emcomm.experiment.tables import TableWriter
+from emcomm.experiment.progress import Report, progress_bar
+from emcomm.experiment.runs import Run
+from emcomm.experiment.training_loop import Tables, Trainee, train_to_end
 from emcomm.tasks.wsd.lstm_training import Progress, Trainer
 
-_CHECKPOINT_SECONDS = 20.0
 
+class _Epochs(Trainee):
+    def __init__(self, trainer: Trainer, show: Report) -> None:
+        self._trainer, self._show = trainer, show
+        self.step, self._most = 0, trainer.last_epoch
 
-def finish_training(trainer: Trainer, folder: Folder, shown: bool) -> dict[str, Any]:
-    """Go on from the checkpoint, if there is one. Returns figures for the model's summary."""
-    if checkpoint := checkpoints.latest(folder):
-        trainer.optimiser.restore(*checkpoint.read(folder))
-        trainer.progress = Progress(**checkpoint.progress)
-    progress, writer, saved_at = trainer.progress, TableWriter(folder), time.monotonic()
-    resumed_from, most = progress.epoch, trainer.last_epoch
-    writer.rewind(["metrics"], resumed_from)
-    with (
-        deferred_interrupt() as interrupt,
-        progress_bar("epoch", most, resumed_from, shown) as show,
-    ):
-        while progress.epoch < trainer.last_epoch:
-            figures = trainer.advance()
-            row = {"epoch": progress.epoch, "steps": progress.steps} | figures
-            writer.append(progress.epoch, {"metrics": pa.Table.from_pylist([row])})
+    @property
+    def is_done(self) -> bool:
+        return self.step >= self._trainer.last_epoch
+
+    def restore(self, checkpoint: Checkpoint, pieces: Iterator[Arrays]) -> None:
+        self._trainer.optimiser.restore(*pieces)
+        self._trainer.progress, self.step = Progress(**checkpoint.progress), checkpoint.step
+
+    def export(self) -> tuple[dict[str, Any], list[Arrays]]:
+        return dataclasses.asdict(self._trainer.progress), [self._trainer.optimiser.export()]
+
+    def advance(self, should_pause: Callable[[], bool]) -> Iterator[Tables]:
+        trainer, progress = self._trainer, self._trainer.progress
+        while not self.is_done:
+            figures, self.step = trainer.advance(), progress.epoch
             status = f"loss {figures['loss']:.3f}"
             if progress.best_accuracy is not None:
                 status += f"  best validation {progress.best_accuracy:.1%}"
-            if skipped := most - trainer.last_epoch:
+            if skipped := self._most - trainer.last_epoch:
                 status += f"  {skipped} epochs skipped"
-            show(progress.epoch + skipped, status)
-            if (stops := interrupt.is_set()) or time.monotonic() > saved_at + _CHECKPOINT_SECONDS:
-                writer.flush()
-                state = [trainer.optimiser.export()]
-                checkpoints.write(folder, progress.epoch, dataclasses.asdict(progress), state)
-                saved_at = time.monotonic()
-            if stops:
-                raise Interrupted(f"saved at epoch {progress.epoch}. To go on, repeat the command")
-    writer.flush()
+            self._show(progress.epoch + skipped, status)
+            row = {"epoch": progress.epoch, "steps": progress.steps} | figures
+            yield {"metrics": pa.Table.from_pylist([row])}
+            if should_pause():
+                return
+
+
+def _saved_epoch(run: Run) -> int:
+    checkpoint = checkpoints.latest(run.folder)
+    return checkpoint.step if checkpoint else 0
+
+
+def finish_training(trainer: Trainer, run: Run, shown: bool) -> dict[str, Any]:
+    """Go on from the checkpoint, if there is one. Returns figures for the model's summary."""
+    resumed_from = _saved_epoch(run)
+    try:
+        with progress_bar("epoch", trainer.last_epoch, resumed_from, shown) as show:
+            train_to_end(run, _Epochs(trainer, show))
+    except KeyboardInterrupt:
+        way_on = "To go on, repeat the command"
+        raise Interrupted(f"saved at epoch {_saved_epoch(run)}. {way_on}") from None
+    progress = trainer.progress
     return {
         "validation_accuracy": progress.best_accuracy,
         "validated_on": int(trainer.held.sum()),

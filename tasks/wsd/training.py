@@ -86,7 +86,7 @@ def _fit_lstm(
         trainer = Trainer(settings.lstm, instances, inventory, vectors, settings.seed, device)
         run = start()
         try:
-            figures = finish_training(trainer, run.folder, progress)
+            figures = finish_training(trainer, run, progress)
         except DivergedError:
             run.discard(CLAIMED)
             raise
