@@ -23,6 +23,8 @@ from emcomm.experiment.runs import fresh_location
 if TYPE_CHECKING:
     from emcomm.analysis.report.page import Section
 
+_OWN = ", by the game's analysis"
+
 
 @dataclass(frozen=True)
 class Analysis:
@@ -54,7 +56,11 @@ def tabulate(histories: Sequence[History], wcs: Location | None, prior: Location
         measured += [own.pop("runs")] if "runs" in own else []
         tables |= own
     if measured:
-        tables["runs"] = tables["runs"].merge(pd.concat(measured), "left", RUN)
+        runs = tables["runs"].merge(pd.concat(measured), "left", RUN, suffixes=("", _OWN))
+        for name in runs.filter(like=_OWN):  # measured here, and also logged by newer runs
+            logged = name.removesuffix(_OWN)
+            runs[logged] = runs.pop(name).fillna(runs[logged])
+        tables["runs"] = runs
     measures = list(tables["runs"].columns.drop(DESCRIPTION))
     return {"summary": summarize(tables["runs"], ["condition"], measures), **tables}
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import torch
 from rich.color import Color
 from rich.columns import Columns
 from rich.console import Console
@@ -14,7 +15,7 @@ from rich.style import Style
 from rich.text import Text
 
 from emcomm.engine.dialogue import Opponent
-from emcomm.engine.recording.observation import likeliest_symbols
+from emcomm.populations import messages
 from emcomm.populations.game import Deal, Role
 from emcomm.tasks.color import chips
 from emcomm.tasks.color.terminal import draw_map
@@ -39,17 +40,23 @@ class TerminalPlayer:
         self._opponent, self._game = opponent, opponent.game
         self._role: Role = "speaker" if speaks else "listener"
         self._console = Console(stderr=on_stderr, markup=False, highlight=False, emoji=False)
-        self._symbols = likeliest_symbols(self._game, opponent.weights["speaker"])[0].numpy()
         self._has_candidates = False
+
+    def _messages(self, stimuli: Sequence[int]) -> messages.Messages:
+        """The agent's own message for each."""
+        said = self._game.messages(self._opponent.weights["speaker"], torch.tensor(stimuli))
+        return messages.cut(said[0].T.numpy(force=True), self._game.eos)
 
     def _show(self, stimuli: Sequence[int], labels: Sequence[str]) -> None:
         """With the agent's own word for each, or nobody could learn the language in a few games."""
         pictures, cards = self._game.pictures, []
         for stimulus, label in zip(stimuli, labels, strict=True):
+            if stimulus == len(self._game.stimuli):
+                cards.append(Text(f"{label} (none of them)"))
+                continue
             name = "".join(filter(str.isprintable, self._game.stimuli[stimulus]))
-            caption = (
-                f"{label} ({name})\nits word: {' '.join(map(str, self._symbols[:, stimulus]))}"
-            )
+            (word,) = messages.to_texts(self._messages([stimulus])).to_pylist()
+            caption = f"{label} ({name})\nits word: {word}"
             cards.append(
                 Text(caption) if pictures is None else _picture(pictures[stimulus], caption)
             )
@@ -94,9 +101,8 @@ class TerminalPlayer:
         console.print(f"You are the {self._role}. Ctrl-D ends the game.")
         if tuple(game.stimuli) == chips.CELLS:
             console.print("The agent's word for each chip:")
-            console.print(
-                draw_map(self._symbols[0], chips.srgb(), console.width, numbered=True), crop=False
-            )
+            words = self._messages(range(len(game.stimuli)))[:, 0]
+            console.print(draw_map(words, chips.srgb(), console.width, numbered=True), crop=False)
         elif game.turns[0].role == "listener":
             console.print("A word is the agent's answers to the opening questions 0, 1 and so on.")
 

@@ -85,7 +85,6 @@ def _check_shapes_and_exams(job: Job) -> None:
         stimuli,
     )
     _require(fits, "`describe` must return [agents, symbols, positions, stimuli]")
-    _require(symbols ** logits.shape[2] <= 2**63, "a word must fit in 63 bits")
     deal = game.deal(draws, 7)
     _require(deal.stimulus.shape == (draws.pairs, 7), "a deal's `stimulus` must be [pairs, games]")
 

@@ -5,13 +5,14 @@ import shlex
 from collections.abc import Collection, Mapping
 from typing import Any
 
-import numpy as np
 import torch
 
 from emcomm.engine.cluster import pool, workers
 from emcomm.engine.games import GameType
 from emcomm.engine.inputs import read_inputs
 from emcomm.engine.recording import records
+from emcomm.engine.recording.summary import stored_mode_maps, summarize
+from emcomm.engine.recording.upgrade import upgrade
 from emcomm.engine.settings import Simulation, resolve
 from emcomm.engine.stored_simulation import checkpoint_to_resume, stored_settings
 from emcomm.engine.training import memory
@@ -27,7 +28,6 @@ from emcomm.experiment.resuming import extending
 from emcomm.experiment.runs import Run, fresh_location
 from emcomm.experiment.settings import Assignments, ConfigFile, given_layers
 from emcomm.experiment.training_loop import train_to_end
-from emcomm.populations import lexicons
 from emcomm.populations.game import Game
 
 _CLAIMED = (*records.TABLES, checkpoints.FOLDER)
@@ -42,30 +42,14 @@ class Result(Run):
         self, run: Run, settings: Simulation, game: Game[Any], how: Mapping[str, Any]
     ) -> None:
         super().__init__(run.folder.location)
-        metrics = self.arrow("metrics", round=settings.rounds)
-        words = self.arrow("lexicon", ["word"], round=settings.rounds)["word"].to_numpy()
-        self.mode_maps = lexicons.mode_map(words.reshape(settings.seeds, settings.population, -1))
-        """`[runs, stimuli]`: the commonest word for each stimulus."""
-        names = ("reward", "terms", "agreement", *lexicons.COMMUNITY_MEASURES)
-        figures = {name: metrics[name].to_numpy() for name in names if name in metrics.column_names}
-        figures["shared_terms"] = lexicons.term_usage(self.mode_maps)
-        measured = list(map(game.measure, self.mode_maps, metrics.to_pylist()))
-        figures |= {name: np.array([run[name] for run in measured]) for name in measured[0]}
-        games, seconds = int(metrics["games"].to_numpy().sum()), metrics["seconds"].to_numpy().max()
+        self.mode_maps = stored_mode_maps(self, game, settings.rounds)
+        """`[runs, stimuli]`: the commonest word for each listed stimulus."""
         self.summary: dict[str, Any] = {
             "out": str(self.folder),
             "game": settings.game.name,
             **settings.model_dump(include={"preset", "population", "seed", "seeds", "rounds"}),
             **how,
-            "games": games,
-            "seconds": float(seconds),
-            "games_per_second": float(games / seconds) if seconds else 0.0,
-            **{name: float(values.mean()) for name, values in figures.items()},
-            "runs": [
-                {"run": run, "seed": settings.seed + run}
-                | {k: v[run].item() for k, v in figures.items()}
-                for run in range(settings.seeds)
-            ],
+            **summarize(self.arrow("metrics", round=settings.rounds), settings.seed),
         }
         """Means over the runs, and each run's figures under `runs`."""
 
@@ -190,6 +174,7 @@ def resume(
                 f"{run.folder} has reached round {saved}; rounds must be more than that"
             )
         game = _build_game(settings, game_type, run.inputs)
+        upgrade(run, settings, game)
         how: dict[str, Any] = {"resumed_from": max(saved, 0)}
         if saved < settings.rounds:
             amended = settings.model_dump(mode="json")

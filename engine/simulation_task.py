@@ -1,6 +1,5 @@
 """Any game as a task. A trial's seeds share one stack, and train as `emcomm simulate`'s do."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
@@ -8,18 +7,20 @@ import numpy as np
 
 from emcomm.engine.cluster import workers
 from emcomm.engine.inputs import read_inputs
+from emcomm.engine.recording import summary
+from emcomm.engine.recording.records import Records
 from emcomm.engine.settings import Simulation, resolve
 from emcomm.engine.training import memory
 from emcomm.engine.training.driver import Driver
-from emcomm.engine.training.job import Job
+from emcomm.engine.training.job import Assignment, Job
+from emcomm.engine.training.worker import Worker
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.settings import Tree
 from emcomm.populations import lexicons
+from emcomm.populations.figures import goal
 from emcomm.tasks.task import Goals, Share, Step, Task
 
-_COLUMNS = ("agreement", "terms", "training_reward", "games")
-_HIGHER_IS_BETTER = ("reward", "accuracy", "agreement", *lexicons.COMMUNITY_MEASURES)
 _UNRECORDED = {"sampled_games": 0, "panel": 0}  # a trial keeps no games, only metrics
 
 
@@ -57,16 +58,17 @@ class SimulationTask(Task[Simulation]):
     def read_inputs(self) -> Arrays:
         return read_inputs(self.settings, self._game)
 
-    @property
-    def _columns(self) -> tuple[str, ...]:
-        has_communities = self.settings.society.groups > 1
-        return (*_COLUMNS, *lexicons.COMMUNITY_MEASURES) if has_communities else _COLUMNS
-
     def goals(self, inputs: Arrays) -> Goals:
-        game = self._job(inputs).build_game()
-        own = game.measure(np.zeros(len(game.stimuli), np.int64), defaultdict(lambda: 1.0))
-        names = [*game.exams, *self._columns, "shared_terms", *own]
-        return {name: "max" if name.endswith(_HIGHER_IS_BETTER) else None for name in names}
+        """A game's figures are known once it has been examined, so two newborns are."""
+        settings = self.settings
+        small = {"population": min(settings.population, 2), "society": {}, "exam_games": 1}
+        job = self._job(inputs, **small, seeds=1, workers=0, trainer="engine", **_UNRECORDED)
+        worker = Worker(job, Assignment(range(1)), "cpu", 0)
+        report, records = worker.advance(0), Records(job.simulation(), worker.shard.game, inputs, 0)
+        metrics = records.tables(0, report.observation, report.games, np.zeros(1))["metrics"]
+        communities = lexicons.COMMUNITY_MEASURES if settings.society.groups > 1 else ()
+        goals = {name: goal(name) for name in (*summary.figures(metrics), *communities)}
+        return goals | {"training_reward": "max", "games": None}
 
     def length(self) -> int:
         return self.settings.rounds
@@ -82,16 +84,8 @@ class SimulationTask(Task[Simulation]):
         with workers.session(settings, job, 0) as start, start(0) as pool:
             driver = Driver(settings, game, inputs, pool)
             for tables in driver.advance(should_pause=lambda: False):
-                if "metrics" not in tables:
-                    continue
-                logged = tables["metrics"]
-                metrics = {name: logged[name].to_numpy() for name in (*game.exams, *self._columns)}
-                if "lexicon" in tables:
-                    words = tables["lexicon"]["word"].to_numpy()
-                    modes = lexicons.mode_map(
-                        words.reshape(settings.seeds, settings.population, -1)
-                    )
-                    measured = list(map(game.measure, modes, logged.to_pylist()))
-                    metrics |= {name: [run[name] for run in measured] for name in measured[0]}
-                    metrics["shared_terms"] = lexicons.term_usage(modes)
-                yield driver.step, metrics
+                if metrics := tables.get("metrics"):
+                    progress = {
+                        name: metrics[name].to_numpy() for name in ("training_reward", "games")
+                    }
+                    yield driver.step, summary.figures(metrics) | progress

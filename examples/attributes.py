@@ -8,8 +8,9 @@ import itertools
 import torch
 from pydantic import Field
 
-from emcomm.populations import channels, compositionality, ops
+from emcomm.populations import channels, ops
 from emcomm.populations.game import Deal, Game, GameSettings, Interaction, Turn
+from emcomm.populations.meanings import Meanings
 from emcomm.populations.stack import layer
 
 
@@ -28,9 +29,9 @@ class AttributeGame(Game):
     def __init__(self, settings, inputs, device):
         super().__init__(settings, inputs, device)
         objects = list(itertools.product(range(settings.values), repeat=settings.attributes))
-        self.meanings = torch.tensor(objects)
+        self.objects = torch.tensor(objects)
         self.stimuli = ["-".join(map(str, values)) for values in objects]
-        self.features = torch.eye(settings.values)[self.meanings].flatten(1).T.to(device)
+        self.features = torch.eye(settings.values)[self.objects].flatten(1).T.to(device)
         self.turns = [Turn("speaker", settings.symbols)] * settings.length
         self.turns.append(Turn("listener", len(objects)))
         message = settings.symbols * settings.length
@@ -67,10 +68,6 @@ class AttributeGame(Game):
         loss = -belief.gather(1, listener.deal.stimulus[:, None]).mean(2).sum()
         return Interaction(loss, torch.stack([ops.argmax(s) for s in heard], 1), ops.argmax(belief))
 
-    def measure(self, words, metrics):
-        meanings = self.meanings.numpy()
-        messages = compositionality.spell(words, self.settings.symbols, self.settings.length)
-        return {
-            "topsim": compositionality.topographic_similarity(meanings, messages),
-            "posdis": compositionality.positional_disentanglement(meanings, messages),
-        }
+    def meanings_of(self, stimuli):
+        """Turns on topsim, posdis and the other measures. Messages are compared slot by slot."""
+        return Meanings(self.objects[stimuli].numpy(), message_distance="hamming")

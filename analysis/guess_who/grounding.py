@@ -12,6 +12,7 @@ from emcomm.experiment.arrays import Floats, Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.populations import compositionality
 from emcomm.populations.lexicons import Words
+from emcomm.populations.messages import fit_in_words, spell
 
 PERMUTATIONS = 1000
 _MOST_PORTRAITS = 500
@@ -40,7 +41,7 @@ class Board:
                 np.float64
             )
             self.attributes = inputs.get("attribute_names", np.empty(0, str)).tolist()
-            is_whole = len(self.images) == len(self.labels) == len(self.names) and self.words < 63
+            is_whole = len(self.images) == len(self.labels) == len(self.names)
         except (KeyError, TypeError, ValueError):
             is_whole = False
         if not is_whole:
@@ -52,7 +53,10 @@ class Board:
 
     def answers(self, run: int) -> Words:
         """`[portraits, questions]`: the commonest answers to the opening questions."""
-        return compositionality.spell(self.history.modes[-1, run, 0], 2, self.words)
+        history = self.history
+        if not fit_in_words(2, self.words) and history.mode_messages is not None:
+            return np.asarray(history.mode_messages[run, 0])
+        return spell(history.modes[-1, run, 0], 2, self.words)
 
     def meanings(self, run: int) -> pd.DataFrame:
         """Each question against each attribute. With few portraits chance matches are common, so

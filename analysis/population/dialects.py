@@ -26,7 +26,9 @@ def dialects(words: Words, agreement: float = SAME_DIALECT) -> Ints:
     if len(words) == 1:
         return np.zeros(1, np.int64)
     sampled = spread(len(words), MOST_CLUSTERED)
-    tree = hierarchy.linkage(distance.pdist(words[sampled], "hamming"), "average")
+    # Renumbered, since `pdist` computes in floats, which cannot tell all long words apart.
+    numbered = np.unique(words[sampled], return_inverse=True)[1].reshape(len(sampled), -1)
+    tree = hierarchy.linkage(distance.pdist(numbered, "hamming"), "average")
     found = hierarchy.fcluster(tree, 1 - agreement, "distance") - 1
     if len(sampled) < len(words):
         typical = [lexicons.mode_map(words[sampled[found == d]]) for d in range(found.max() + 1)]

@@ -17,8 +17,10 @@ from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.runs import CONFIG, Run
 from emcomm.experiment.settings import Settings, dotted, validate
-from emcomm.populations import topologies
+from emcomm.experiment.tables import column_names
+from emcomm.populations import messages, topologies
 from emcomm.populations.lexicons import Words
+from emcomm.populations.messages import Messages
 
 Columns = dict[str, Any]
 _OF_RECORDING = {"log_every", "snapshot_every", "sampled_games", "exam_games", "panel"}
@@ -103,14 +105,36 @@ class RunFolder(Run):
         rows = self.arrow(table, list(names), round=self.last_round)
         return rows if len(rows) else None
 
+    def _words(self, part: str) -> Words:
+        """Messages too long to be words are told apart by their hashes."""
+        stored = column_names(self.folder, part)
+        if "word" in stored and not (words := self.arrow(part, ["word"])["word"]).null_count:
+            return np.asarray(words.to_numpy()).view(np.uint64)
+        return messages.hashes(messages.from_lists(self.arrow(part, ["symbols"])["symbols"]))
+
+    @cached_property
+    def has_words(self) -> bool:
+        """Whether the latest snapshot's messages are short enough to be stored as numbers."""
+        part = self._parts[-1]
+        stored = column_names(self.folder, part)
+        return "word" in stored and not self.arrow(part, ["word"])["word"].null_count
+
+    def latest_messages(self) -> Messages | None:
+        """`[runs, seats, stimuli, positions]`, if the latest snapshot stores them as symbols."""
+        part = self._parts[-1]
+        if "symbols" not in column_names(self.folder, part):
+            return None
+        said = messages.from_lists(self.arrow(part, ["symbols"], round=self.last_round)["symbols"])
+        return said.reshape(self.shape.seeds, self.shape.population, -1, said.shape[-1])[self.runs]
+
     def snapshots(self) -> Iterator[tuple[int, Words]]:
         """Each round's words `[runs, seats, stimuli]`, read a file at a time."""
         shape = (self.shape.seeds, self.shape.population, len(self.stimuli))
         for part in self._parts:
-            rounds, words = self.columns(part, ["round", "word"]).values()
+            rounds, words = self.columns(part, ["round"])["round"], self._words(part)
             starts = np.flatnonzero(rounds[1:] != rounds[:-1]) + 1
             for start, snapshot in zip([0, *starts], np.split(words, starts), strict=True):
-                if not 0 < len(snapshot) == np.prod(shape) or not snapshot.min() >= 0:
+                if not 0 < len(snapshot) == np.prod(shape):
                     raise EmcommError(f"{self.folder}/{part} does not fit the run's {CONFIG}")
                 narrow = snapshot.astype(np.min_scalar_type(int(snapshot.max())))
                 yield int(rounds[start]), narrow.reshape(shape)[self.runs]

@@ -1,14 +1,16 @@
 """What one pass over a folder's snapshots yields."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from emcomm.analysis.population.dialects import dialects
 from emcomm.analysis.population.folders import Columns, RunFolder
 from emcomm.experiment.arrays import Ints
-from emcomm.populations import lexicons
+from emcomm.populations import lexicons, messages
 from emcomm.populations.lexicons import Words
+from emcomm.populations.messages import Messages
 
 
 @dataclass(frozen=True)
@@ -16,13 +18,24 @@ class History:
     source: RunFolder
     rounds: Ints
     modes: Words
-    """`[snapshots, runs, communities, stimuli]`: each community's commonest word."""
+    """`[snapshots, runs, communities, stimuli]`: each community's commonest word. Where messages
+    are too long to be words, these are labels that are equal where the messages are."""
     change: Columns
     """Measures, each `[snapshots, runs]`."""
     words: Words
     """`[runs, seats, stimuli]`: the latest snapshot."""
     dialect: Ints
     """`[runs, seats]`, in the latest snapshot."""
+
+    @cached_property
+    def mode_messages(self) -> Messages | None:
+        """`[runs, communities, stimuli, positions]`: the symbols of `modes[-1]`, if stored."""
+        if (said := self.source.latest_messages()) is None:
+            return None
+        communities = (self.source.community == each for each in np.unique(self.source.community))
+        return np.stack(
+            [messages.commonest(said[:, own], self.words[:, own]) for own in communities], 1
+        )
 
 
 def read_history(source: RunFolder, dialect_agreement: float) -> History:

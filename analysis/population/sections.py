@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
+from emcomm.analysis.population import logged_figures
 from emcomm.analysis.population.history import History
 from emcomm.analysis.population.network_figure import networks
 from emcomm.analysis.population.success import KINDS
@@ -124,4 +125,9 @@ def _settings(conditions: pd.DataFrame) -> Section:
 
 def details(histories: Sequence[History], tables: Tables) -> list[Section]:
     society = [_society(shown, tables)] if (shown := examples(histories)) else []
-    return [_learning(tables), *society, _settings(tables["conditions"])]
+    return [
+        _learning(tables),
+        *logged_figures.sections(tables),
+        *society,
+        _settings(tables["conditions"]),
+    ]

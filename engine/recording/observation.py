@@ -1,22 +1,23 @@
 """What a worker measures of its own agents. Seats in the results are numbered over all runs."""
 
-import functools
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from emcomm.engine.recording import exams
+from emcomm.engine.recording.speech import vocabulary
+from emcomm.engine.training import schedule
 from emcomm.engine.training.shard import Play, Shard
 from emcomm.experiment.arrays import Arrays
-from emcomm.populations import keys, ops
-from emcomm.populations.game import Game, Interaction
+from emcomm.populations import keys, messages, ops
+from emcomm.populations.language import LanguageMeasures
 from emcomm.populations.society import Pairs
-from emcomm.populations.stack import Weights
 
-_FEWEST_EXAM_GAMES = 200
 Observation = dict[str, Arrays]
 """Columns by topic. The driver joins those of all workers."""
 
@@ -32,31 +33,18 @@ def join(observations: Iterable[Observation]) -> Observation:
     }
 
 
-def _seats(shard: Shard, pairs: Pairs) -> Arrays:
-    return {"seat": pairs.speaker + shard.first_seat, "listener": pairs.listener + shard.first_seat}
-
-
-def _outcome(interaction: Interaction) -> tuple[Tensor, Tensor]:
-    if interaction.message is None or interaction.guess is None:
-        raise ValueError("a game must return its message and guess when it is watched")
-    return interaction.message, interaction.guess
-
-
-def likeliest_symbols(game: Game[Any], speakers: Weights) -> Tensor:
-    """`[agents, positions, stimuli]`, on the host."""
-    logits = game.describe(speakers)
-    best = ops.argmax(logits.flatten(2)).view(len(logits), *logits.shape[2:])
-    return best.to("cpu", torch.uint8 if logits.shape[1] <= 256 else torch.int32)
-
-
 def symbols(shard: Shard) -> Tensor:
+    """`[agents, positions, listed stimuli]`: the greedy messages, on the host."""
+    game = shard.game
+    listed = torch.as_tensor(game.listed, device=shard.device)
+    dtype = torch.int8 if vocabulary(game) <= 128 else torch.int32
     speakers = map(shard.stacks["speaker"].take, shard.blocks())
-    return torch.cat([likeliest_symbols(shard.game, some) for some in speakers])
+    return torch.cat([game.messages(some, listed).to("cpu", dtype) for some in speakers])
 
 
 def watch(shard: Shard, pairs: Pairs, play: Play, round: int) -> Observation:
     """A batch's training reward, and its part of the round's sample of games."""
-    deal, (message, guess) = play.deal, _outcome(play.interaction)
+    deal, (message, guess) = play.deal, exams.outcome(play.interaction)
     reward = shard.game.reward(deal, guess).detach()
     size, wanted = shard.society.size, shard.settings.sampled_games
     # The sampled speakers are a window of seats, placed at random in each round.
@@ -72,36 +60,9 @@ def watch(shard: Shard, pairs: Pairs, play: Play, round: int) -> Observation:
         name: c[..., :games].numpy(force=True)[pair, ..., game] for name, c in columns.items()
     }
     return {
-        "training": _seats(shard, pairs) | {"reward": reward.mean(1).numpy(force=True)},
-        "interactions": _seats(shard, pairs.where(pair)) | sample,
+        "training": exams.seats(shard, pairs) | {"reward": reward.mean(1).numpy(force=True)},
+        "interactions": exams.seats(shard, pairs.where(pair)) | sample,
     }
-
-
-def _examine(shard: Shard, topic: str, pairs: Pairs, exam: str) -> Iterable[Observation]:
-    """The pairs of a run share its budget of games."""
-    game, budget = shard.game, shard.settings.exam_games * len(shard.assignment.runs)
-    games = max(_FEWEST_EXAM_GAMES, budget // max(1, len(pairs.keys)))
-    for batch in shard.batches(pairs._replace(keys=keys.fold(pairs.keys, topic))):
-        count, played = len(batch.listening.keys), 0
-        earned, possible = torch.zeros(2, count, dtype=torch.float64, device=shard.device)
-        deals = functools.partial(game.exam, name=exam, games=games)
-        for speaker, listener in shard.sides(shard.indices(batch, ()), batch, deals):
-            deal = listener.deal
-            reward = game.reward(deal, _outcome(game.play(speaker, listener))[1])
-            earned += (reward if deal.share is None else reward * deal.share).sum(1)
-            possible += reward.shape[1] if deal.share is None else deal.share.sum(1)
-            played += reward.shape[1]
-        scores = {"reward": (earned / possible).numpy(force=True), "games": np.full(count, played)}
-        yield {topic: _seats(shard, batch.listening) | scores}
-
-
-def _panel(shard: Shard) -> Pairs:
-    society = shard.society
-    count = min(shard.settings.panel, society.size)
-    places = np.arange(count) * society.size // max(count, 1)
-    members = society.seats.reshape(-1, society.size)[:, places]
-    speaker, listener = members.repeat(count, 1).ravel(), np.tile(members, count).ravel()
-    return Pairs(speaker, listener, keys.fold(society.keys[speaker], listener % society.size))
 
 
 def _encoders(shard: Shard) -> Iterable[Observation]:
@@ -113,7 +74,7 @@ def _encoders(shard: Shard) -> Iterable[Observation]:
         logits = shard.game.describe(shard.stacks["speaker"].take(block))
         if logits.shape[2] > 1:
             return
-        probabilities = ops.softmax(logits[:, :, 0]).numpy(force=True)
+        probabilities = ops.softmax(logits[:, :, 0]).numpy(force=True)[..., shard.game.listed]
         first_seats = np.searchsorted(group, group[shard.seats[block]])
         for seat in np.unique(first_seats):
             totals[seat] = totals.get(seat, 0) + probabilities[first_seats == seat].sum(
@@ -131,12 +92,38 @@ def _guesses(shard: Shard) -> Iterable[Observation]:
             yield {"guesses": {"seat": seats, "guess": guess.int().numpy(force=True)}}
 
 
-def observe(shard: Shard, round: int, is_snapshot: bool) -> Iterable[Observation]:
-    yield {"lexicon": {"seat": shard.seats + shard.first_seat, "symbols": symbols(shard).numpy()}}
-    for exam in shard.game.exams:
-        yield from _examine(shard, exam, shard.society.partners(round), exam)
-    if is_snapshot:
-        yield from _guesses(shard)
-    if round == shard.settings.rounds:
-        yield from _examine(shard, "matches", _panel(shard), "reward")
-        yield from _encoders(shard)
+class Observer:
+    """Examines and measures a shard's agents at logged rounds."""
+
+    def __init__(self, shard: Shard) -> None:
+        self._shard = shard
+
+    @cached_property
+    def _measures(self) -> LanguageMeasures | None:
+        game = self._shard.game
+        meanings = game.meanings_of(np.asarray(game.listed))
+        return None if meanings is None else LanguageMeasures(meanings, game.eos)
+
+    def _examine(
+        self, topic: str, pairs: Pairs, exam: str, shuffled: bool = False
+    ) -> Iterable[Observation]:
+        # A shuffled exam is dealt the same games as the one that it is compared with.
+        pairs = pairs._replace(keys=keys.fold(pairs.keys, exam if shuffled else topic))
+        return ({topic: scores} for scores in exams.examine(self._shard, pairs, exam, shuffled))
+
+    def observe(self, round: int) -> Iterable[Observation]:
+        shard, settings = self._shard, self._shard.settings
+        seats, partners = shard.seats + shard.first_seat, shard.society.partners(round)
+        said = messages.cut(symbols(shard).numpy().swapaxes(1, 2), shard.game.eos)
+        yield {"lexicon": {"seat": seats, "messages": said}}
+        for exam in shard.game.exams:
+            yield from self._examine(exam, partners, exam)
+        if schedule.is_measured(settings, round) and self._measures:
+            yield {"measures": {"seat": seats} | self._measures(said)}
+            yield from self._examine("shuffled", partners, "reward", shuffled=True)
+        if schedule.is_snapshot(settings, round):
+            yield from _guesses(shard)
+        if round == settings.rounds:
+            yield from self._examine("matches", exams.panel(shard), "reward")
+            if shard.game.describes:
+                yield from _encoders(shard)

@@ -1,23 +1,34 @@
 """Turns observations into a run's tables. Rows are ordered by run and seat, not by worker."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 
+from emcomm.engine.recording.exams import SCORE
 from emcomm.engine.recording.observation import Observation
+from emcomm.engine.recording.speech import Speech, equal_lists
 from emcomm.engine.settings import Simulation
 from emcomm.engine.training import schedule
 from emcomm.experiment.arrays import Arrays, Floats, Ints
 from emcomm.experiment.settings import flatten
-from emcomm.populations import lexicons, topologies
+from emcomm.populations import lexicons, messages, topologies
 from emcomm.populations.game import Game
+from emcomm.populations.messages import Messages
 from emcomm.populations.society import Society
 
-STREAMED = ("metrics", "lexicon", "agents", "interactions", "guesses", "matches", "encoders")
-TABLES = (*STREAMED, "runs", "edges")
+STREAMED = (
+    "metrics",
+    "lexicon",
+    "agents",
+    "interactions",
+    "guesses",
+    "matches",
+    "encoders",
+    "measures",
+)
+TABLES = (*STREAMED, "runs", "edges", "stimuli")
+STIMULI = "stimuli/stimuli.parquet"
 Tables = dict[str, Any]
 
 
@@ -32,17 +43,10 @@ class Records:
 
     def __init__(self, settings: Simulation, game: Game[Any], inputs: Arrays, round: int) -> None:
         self._settings, self._size = settings, settings.population
-        self._names = pa.array(game.stimuli, pa.string())
-        self._symbols = max(turn.choices for turn in game.turns if turn.role == "speaker")
-        self._exams = game.exams
+        self.speech = Speech(game)
         self._seeds = settings.seed + np.arange(settings.seeds)
         self._society = Society(settings.society, settings.population, self._seeds, inputs)
         self._society.skip_to(round)
-
-    def _stimuli(self, indices: npt.NDArray[Any]) -> Any:
-        return pa.DictionaryArray.from_arrays(
-            indices.astype(np.int32, copy=False).ravel(), self._names
-        )
 
     def _keys(self, round: int, seats: Ints, agent_column: str | None, repeats: int = 1) -> Arrays:
         run = (seats // self._size).astype(np.int32).repeat(repeats)
@@ -99,40 +103,19 @@ class Records:
         order = [(name, "ascending") for name in ("died", "run", "seat")]
         return {"agents": pa.concat_tables(dead).sort_by(order)} if dead else {}
 
-    def _mean_reward(self, pairs: Arrays | None) -> Any:
+    def _mean(self, pairs: Arrays | None, column: str = "reward") -> Any:
+        """Of each run's pairs."""
         runs = len(self._seeds)
         if pairs is None:
             return pa.nulls(runs, pa.float64())
         run = pairs["seat"] // self._size
         counts = np.bincount(run, minlength=runs)
-        return pa.array(np.bincount(run, pairs["reward"], runs) / counts.clip(1), mask=counts == 0)
-
-    def _words(self, symbols: npt.NDArray[Any]) -> lexicons.Words:
-        """A word of several symbols is the number that they spell, first symbol lowest."""
-        if symbols.shape[1] == 1:
-            return symbols[:, 0]
-        return np.asarray(self._symbols ** np.arange(symbols.shape[1]) @ symbols.astype(np.int64))
+        return pa.array(np.bincount(run, pairs[column], runs) / counts.clip(1), mask=counts == 0)
 
     def _pairs(self, round: int, pairs: Arrays, columns: Tables) -> Any:
         listener = {"listener": self._society.agents(pairs["listener"])}
         keys = self._keys(round, pairs["seat"], "speaker")
         return pa.table(keys | listener | columns | {"reward": pairs["reward"]})
-
-    def _interactions(self, round: int, games: Arrays | None) -> Any:
-        if games is None:
-            return None
-        message = games["message"]
-        if message.ndim > 1:
-            message = pa.array([" ".join(map(str, row)) for row in message.tolist()], pa.string())
-        columns = {
-            "stimulus": self._stimuli(games["stimulus"]),
-            "message": message,
-            "guess": self._stimuli(games["guess"]),
-        }
-        if "candidates" in games:
-            shown = games["candidates"]
-            columns["candidates"] = _lists(self._names.take(shown.ravel()), shown.shape[1])
-        return self._pairs(round, games, columns)
 
     def _encoders(self, round: int, sums: Arrays) -> Any:
         seats, starts = np.unique(sums["seat"], return_index=True)
@@ -141,52 +124,67 @@ class Records:
         groups, stimuli, words = probabilities.shape
         columns = {
             "community": self._society.community[seats].repeat(stimuli),
-            "stimulus": self._stimuli(np.tile(np.arange(stimuli), groups)),
-            "probabilities": _lists(pa.array(probabilities.ravel()), words),
+            "stimulus": self.speech.listed_names(groups),
+            "probabilities": equal_lists(pa.array(probabilities.ravel()), words),
         }
         return pa.table(self._keys(round, seats, None, stimuli) | columns)
+
+    def _guesses(self, round: int, guess: Ints) -> Any:
+        agents, words = guess.shape
+        columns = {"word": np.tile(np.arange(words), agents), "guess": self.speech.names(guess)}
+        return pa.table(self._keys(round, self._society.seats, "agent", words) | columns)
+
+    def _exam_figures(self, seen: Observation) -> Tables:
+        figures = {}
+        for exam in self.speech.game.exams:
+            figures[exam] = self._mean(seen[exam])
+            prefix = exam.removesuffix("reward") if exam.endswith("reward") else f"{exam}_"
+            for column in seen[exam]:
+                if column.startswith(SCORE):
+                    figures[prefix + column.removeprefix(SCORE)] = self._mean(seen[exam], column)
+        return figures
+
+    def _lexicon_figures(self, said: Messages) -> Tables:
+        words = messages.labels(said, self.speech.symbols)
+        figures = {
+            "terms": lexicons.term_usage(words).mean(1),
+            "agreement": lexicons.agreement(words),
+        }
+        if self._settings.society.groups > 1:
+            figures |= lexicons.community_agreements(words, self._society.community[: self._size])
+        return figures
 
     def tables(self, round: int, observation: Observation, games: Ints, seconds: Floats) -> Tables:
         """The rows of a logged round."""
         seen = {topic: _in_seat_order(columns) for topic, columns in observation.items()}
-        seats, words = self._society.seats, self._words(seen["lexicon"]["symbols"])
-        by_run = words.reshape(len(self._seeds), self._size, -1)
+        seats, speech, said = self._society.seats, self.speech, seen["lexicon"]["messages"]
+        by_run = said.reshape(len(self._seeds), self._size, *said.shape[1:])
         metrics = {
+            **self._keys(round, seats[:: self._size], None),
             "games": games.copy(),
             "seconds": seconds.copy(),
-            **{exam: self._mean_reward(seen[exam]) for exam in self._exams},
+            **self._exam_figures(seen),
             "exam_games": seen["reward"]["games"][:: self._size],
-            "training_reward": self._mean_reward(seen.get("training")),
-            "terms": lexicons.term_usage(by_run).mean(1),
-            "agreement": lexicons.agreement(by_run),
+            "training_reward": self._mean(seen.get("training")),
+            **self._lexicon_figures(by_run),
         }
-        if self._settings.society.groups > 1:
-            metrics |= lexicons.community_agreements(by_run, self._society.community[: self._size])
-        tables = {
-            "metrics": pa.table(self._keys(round, seats[:: self._size], None) | metrics),
-            "interactions": self._interactions(round, seen.get("interactions")),
-        }
+        tables = {}
+        if "measures" in seen:
+            measured = {name: column for name, column in seen["measures"].items() if name != "seat"}
+            measured["shuffle_loss"] = seen["reward"]["reward"] - seen["shuffled"]["reward"]
+            by_agent, means = speech.language_figures(by_run, measured)
+            tables["measures"] = pa.table(self._keys(round, seats, "agent") | by_agent)
+            metrics |= means
         if schedule.is_snapshot(self._settings, round):
-            stimulus = self._stimuli(np.tile(np.arange(words.shape[1], dtype=np.int32), len(words)))
-            columns = {"stimulus": stimulus, "word": words.ravel().astype(np.int64)}
-            tables["lexicon"] = pa.table(
-                self._keys(round, seats, "agent", words.shape[1]) | columns
-            )
+            keys = self._keys(round, seats, "agent", said.shape[1])
+            tables["lexicon"] = pa.table(keys | speech.lexicon_columns(said))
+            metrics |= speech.shared_figures(by_run, pa.table(metrics).to_pylist())
+        if sampled := seen.get("interactions"):
+            tables["interactions"] = self._pairs(round, sampled, speech.game_columns(sampled))
         if "guesses" in seen:
-            guess = seen["guesses"]["guess"]
-            columns = {
-                "word": np.tile(np.arange(guess.shape[1]), len(guess)),
-                "guess": self._stimuli(guess),
-            }
-            tables["guesses"] = pa.table(
-                self._keys(round, seats, "agent", guess.shape[1]) | columns
-            )
+            tables["guesses"] = self._guesses(round, seen["guesses"]["guess"])
         if "matches" in seen:
             tables["matches"] = self._pairs(round, seen["matches"], {})
         if "encoders" in seen:
             tables["encoders"] = self._encoders(round, seen["encoders"])
-        return {name: table for name, table in tables.items() if table is not None}
-
-
-def _lists(values: Sequence[Any], length: int) -> Any:
-    return pa.ListArray.from_arrays(np.arange(0, len(values) + 1, length, dtype=np.int32), values)
+        return {"metrics": pa.table(metrics)} | tables

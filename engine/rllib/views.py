@@ -7,9 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from emcomm.experiment.arrays import Ints
 from emcomm.populations import channels, ops
 from emcomm.populations.draws import Draws
 from emcomm.populations.game import ROLES, Deal, Game, Interaction, Role, Side
+from emcomm.populations.meanings import Meanings
 from emcomm.populations.stack import Weights, layer
 
 
@@ -60,10 +62,14 @@ class PolicyGame(Game[Any]):
         self.rules, self.views = rules, Views.of(rules)
         self.exams, self.pictures = rules.exams, rules.pictures
         self.stimuli, self.features, self.turns = rules.stimuli, rules.features, rules.turns
+        self.eos, self.listed = rules.eos, rules.listed
         self.networks = {
             role: {"hidden": layer(size, hidden), "output": layer(hidden, self.views.actions[role])}
             for role, size in self.views.sizes.items()
         }
+
+    def meanings_of(self, stimuli: Ints) -> Meanings | None:
+        return self.rules.meanings_of(stimuli)
 
     def deal(self, draws: Draws, games: int) -> Deal:
         return self.rules.deal(draws, games)

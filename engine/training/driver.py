@@ -21,7 +21,7 @@ from emcomm.experiment.training_loop import Tables, Trainee
 from emcomm.populations.game import Game
 
 _RUNS, _LIVING, _EDGES = "runs/runs.parquet", "agents/living.parquet", "edges/edges.parquet"
-REWRITTEN = (_RUNS, _LIVING, _EDGES)
+REWRITTEN = (_RUNS, _LIVING, _EDGES, records.STIMULI)
 """The files that are written again when a run goes on."""
 _SECONDS_PER_CALL = 0.3
 _CALLS_AHEAD = 3  # so that workers never wait for the driver
@@ -76,6 +76,8 @@ class Driver(Trainee):
         tables = {_RUNS: self._records.runs(), _LIVING: self._records.living()}
         if (edges := self._records.edges()) is not None:
             tables[_EDGES] = edges
+        if (stimuli := self._records.speech.stimuli()) is not None:
+            tables[records.STIMULI] = stimuli
         return tables
 
     def _pieces(self) -> Iterator[Arrays]:

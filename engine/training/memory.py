@@ -7,7 +7,8 @@ from emcomm.experiment import machine
 from emcomm.populations.game import Game
 
 PROCESS_BYTES = 400 << 20
-_SNAPSHOT_BYTES_PER_ROW = 64
+_SNAPSHOT_BYTES_PER_ROW = 48
+_BYTES_PER_SYMBOL = 16
 
 
 def parameters_per_agent(game: Game[Any]) -> int:
@@ -27,8 +28,13 @@ def worker_bytes(settings: Simulation, game: Game[Any]) -> int:
 
 
 def driver_bytes(settings: Simulation, game: Game[Any]) -> int:
-    rows = settings.population * len(game.stimuli) + min(settings.panel, settings.population) ** 2
-    return settings.seeds * rows * _SNAPSHOT_BYTES_PER_ROW
+    lexicon_rows, matches = (
+        settings.population * len(game.listed),
+        min(settings.panel, settings.population) ** 2,
+    )
+    symbols = lexicon_rows * sum(turn.role == "speaker" for turn in game.turns)
+    per_run = (lexicon_rows + matches) * _SNAPSHOT_BYTES_PER_ROW + symbols * _BYTES_PER_SYMBOL
+    return settings.seeds * per_run
 
 
 def actor_bytes(settings: Simulation) -> int:

@@ -3,6 +3,7 @@ so an extended run logs what a longer one would have."""
 
 from emcomm.engine.settings import Simulation
 
+_FEW_AGENTS = 10
 _LANDMARKS = [digit * 10**power for power in range(1, 11) for digit in (1, 2, 5)]
 
 
@@ -31,6 +32,12 @@ def next_checkpoint(settings: Simulation, after: int) -> int:
 
 def is_snapshot(settings: Simulation, round: int) -> bool:
     return next_snapshot(settings, round - 1) == round
+
+
+def is_measured(settings: Simulation, logged_round: int) -> bool:
+    """Whether each agent's language is measured. Many agents train faster than that could be done
+    at every logged round."""
+    return settings.population <= _FEW_AGENTS or is_snapshot(settings, logged_round)
 
 
 def is_logged(settings: Simulation, round: int) -> bool:

@@ -43,7 +43,7 @@ class Worker:
     ) -> None:
         with compute_mode(job.settings["threads"]):
             self.shard = shard = Shard(job, self.build_game(job, device), assignment, communicator)
-        self.round = round
+        self.round, self._observer = round, observation.Observer(shard)
         shard.society.skip_to(round)
         is_graphed = device == "cuda" and communicator is None and shard.settings.cuda_graphs
         self._graphs = GraphedBatches(shard) if is_graphed else None
@@ -101,9 +101,7 @@ class Worker:
             is_finite = bool(shard.loss.isfinite())  # also waits for a GPU
             seconds = time.perf_counter() - started if games.any() else 0.0
             if is_logged:
-                seen += observation.observe(
-                    shard, to_round, schedule.is_snapshot(settings, to_round)
-                )
+                seen += self._observer.observe(to_round)
         return Report(games, seconds, is_finite, observation.join(seen))
 
     def export(self, start: int, count: int) -> Arrays:

@@ -16,7 +16,7 @@ class GuessWhoSettings(PenaltySettings, GameSettings):
     """Portraits that the asker sees. One is the target."""
     questions: int = Field(1, ge=1, le=100)
     """Rounds of one question and one yes-or-no answer."""
-    words: int = Field(8, ge=1, le=62)
+    words: int = Field(8, ge=1, le=4096)
     """Different questions that there are."""
     stateful: OfAgents[bool] = True
     """Whether the answerer remembers the earlier questions."""

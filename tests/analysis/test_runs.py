@@ -197,7 +197,7 @@ def test_neither_torch_nor_ray_nor_the_folders_game_is_imported(isolated, copy):
     script = (
         "import sys; from emcomm.analysis import analyze\n"
         "runs = analyze(*sys.argv[1:], out='both').tables['runs']\n"
-        "print(runs.kl_loss.isna().sum(), {'torch', 'ray', 'numba', 'colour'} & set(sys.modules))"
+        "print(runs.epsilon.isna().sum(), {'torch', 'ray', 'numba', 'colour'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, copy, isolated]
     done = subprocess.run(command, cwd=copy, capture_output=True, text=True)

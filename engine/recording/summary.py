@@ -1,0 +1,43 @@
+"""A run's figures, as `simulate` sums them up and as sweeps compare them."""
+
+from typing import Any
+
+import numpy as np
+
+from emcomm.engine.recording.speech import Speech
+from emcomm.experiment.arrays import Arrays
+from emcomm.experiment.runs import Run
+from emcomm.populations import messages
+from emcomm.populations.figures import figure_names
+from emcomm.populations.game import Game
+from emcomm.populations.lexicons import Words
+
+
+def figures(metrics: Any) -> Arrays:
+    """Each run's figures, from one round's rows of `metrics`. Those not taken then are left out."""
+    names = figure_names(metrics.column_names)
+    return {name: metrics[name].to_numpy() for name in names if not metrics[name].null_count}
+
+
+def summarize(metrics: Any, first_seed: int) -> dict[str, Any]:
+    """The means of the figures over the runs, and each run's own under `runs`."""
+    found = figures(metrics)
+    games, seconds = int(metrics["games"].to_numpy().sum()), metrics["seconds"].to_numpy().max()
+    runs = [
+        {"run": run, "seed": first_seed + run} | {k: v[run].item() for k, v in found.items()}
+        for run in range(len(metrics))
+    ]
+    return {
+        "games": games,
+        "seconds": float(seconds),
+        "games_per_second": float(games / seconds) if seconds else 0.0,
+        **{name: float(values.mean()) for name, values in found.items()},
+        "runs": runs,
+    }
+
+
+def stored_mode_maps(run: Run, game: Game[Any], round: int) -> Words:
+    """`[runs, stimuli]`: the commonest word for each listed stimulus, in a snapshot."""
+    said = messages.from_lexicon(run.arrow("lexicon", round=round))
+    shape = run.settings["seeds"], run.settings["population"], -1, said.shape[-1]
+    return np.asarray(Speech(game).mode_maps(said.reshape(shape)))
