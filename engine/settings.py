@@ -100,6 +100,7 @@ class Simulation(Settings):
         return TRAINERS[self.trainer]
 
     def needs(self) -> Iterator[Need]:
+        yield Need("society.self_play", "population=2 or more", self.population > 1)
         for name, trainer in TRAINERS.items():
             yield Need(trainer.own_settings, f"trainer={name}", self.trainer == name)
         of_game = fields(type(self.game), "game.")

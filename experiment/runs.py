@@ -20,6 +20,7 @@ from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.formats import FORMAT_VERSION
+from emcomm.experiment.migrations import current_settings
 from emcomm.experiment.settings import dotted
 
 if TYPE_CHECKING:
@@ -82,9 +83,9 @@ class Run:
         match config := self.folder.read_json(CONFIG):
             case {"format_version": int(version)} if version > FORMAT_VERSION:
                 raise EmcommError(f"{self.folder} has format {version}, which needs a newer emcomm")
-            case {"format_version": int(), "settings": dict(settings), "versions": dict()}:
+            case {"format_version": int(version), "settings": dict(settings), "versions": dict()}:
                 self.config: dict[str, Any] = config
-                self.settings: dict[str, Any] = settings
+                self.settings: dict[str, Any] = current_settings(version, settings)
             case _:
                 raise EmcommError(f"{self.folder}/{CONFIG} is not the config of an emcomm run")
         self.kind = str(config.get("kind") or _unstated_kind(settings))

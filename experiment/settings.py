@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, fie
 from pydantic.fields import FieldInfo
 
 from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.migrations import current_settings
 from emcomm.experiment.user_files import read_text
 
 Tree = dict[str, Any]
@@ -131,10 +132,11 @@ def read_file(path: Path) -> Tree:
 def read_config(path: Path) -> Tree:
     """A settings file, the `config.json` of an earlier run, or the `best.yaml` in a sweep."""
     match tree := read_file(path):
-        case {"format_version": _, "settings": dict(stored)}:
-            return Stored(stored)
-    if path.name == "best.yaml" and path.with_name("config.json").expanduser().is_file():
-        return Stored(tree)
+        case {"format_version": version, "settings": dict(stored)}:
+            return Stored(current_settings(version, stored))
+    beside = path.expanduser().with_name("config.json")
+    if path.name == "best.yaml" and beside.is_file():
+        return Stored(current_settings(read_file(beside).get("format_version", 0), tree))
     return tree
 
 

@@ -22,7 +22,7 @@ class PairBatch(NamedTuple):
     listening: Pairs
     """The pairs whose listener lives on this worker, ordered by their speaker's worker."""
     sent: list[int] | None = None
-    """How many of `speaking` have their listener on each worker; None if there is one worker."""
+    """How many of `speaking` have their listener on each worker; None if nothing is sent."""
     received: list[int] | None = None
     """How many of `listening` have their speaker on each worker."""
 
@@ -49,6 +49,9 @@ def split_batches(
     pairs: Pairs, capacity: int, owner: Ints, workers: int, rank: int
 ) -> Iterator[PairBatch]:
     """One worker's part of the plan, given the worker that owns each seat."""
+    if np.array_equal(pairs.speaker, pairs.listener):  # self-play: nothing to exchange
+        yield from whole_batches(pairs.where(owner[pairs.speaker] == rank), capacity)
+        return
     pairs = pairs.where(np.lexsort((pairs.listener, owner[pairs.listener])))
     speaker_at, listener_at = owner[pairs.speaker], owner[pairs.listener]
     loads = np.bincount(listener_at, minlength=workers)

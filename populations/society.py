@@ -8,13 +8,14 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy import special
 
-from emcomm.experiment.arrays import Arrays, Ints
+from emcomm.experiment.arrays import Arrays, Flags, Ints
 from emcomm.experiment.settings import Need, Settings
 from emcomm.populations import keys, topologies
 from emcomm.populations.keys import Keys
 from emcomm.populations.turnover import Lifetimes, Lives
 
 Rate = Annotated[float, Field(ge=0, le=1)]
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 _HAVE_A_DEGREE = ("small-world", "scale-free")
 _TOPOLOGY_OF = {
     "edges": "edges",
@@ -48,6 +49,9 @@ class SocietySettings(Settings):
     """A network of your own: CSV (`source,target,weight`) or GraphML."""
     directed: bool = False
     """In a CSV of edges, the source speaks to the target and not the reverse."""
+    self_play: Rate = 0.25
+    """The share of an agent's speaking that is addressed to its own listener. Nothing else ties
+    what an agent says to what it understands."""
     participation: float = Field(1.0, gt=0, le=1)
     """Mean chance that an agent speaks in a round."""
     talkativeness_spread: float = Field(0.0, ge=0, lt=1)
@@ -126,6 +130,8 @@ class Society:
         self.community = np.tile(topologies.communities(size, settings.groups), len(seeds))
         self.lives = Lives(self.keys, settings.lifespan, settings.lifetimes)
         self.topology = self._build_topology(seeds, inputs)
+        self.names = inputs.get("edges.names", np.arange(size).astype(str))
+        self._self_play_phase = keys.unit(keys.fold(keys.from_seeds(seeds), "self-play"))
         self._meeting_keys = keys.fold(self.keys, "meeting")
         self.talkativeness = np.full(len(self.seats), settings.participation)
         self.learning_rates = np.ones(len(self.seats))
@@ -172,14 +178,30 @@ class Society:
             self.replace(seats)
 
     def partners(self, round: int) -> Pairs:
-        """A listener for every seat."""
+        """A listener for every seat, from its neighbours in the network."""
         meetings = keys.fold(self._meeting_keys, round)
         listeners = self.topology.pair(self.seats, keys.fold(meetings, "listener"), round)
         return Pairs(self.seats, listeners, meetings)
 
+    def alone(self, round: int) -> Pairs:
+        """Every seat with its own listener."""
+        return Pairs(self.seats, self.seats, keys.fold(self._meeting_keys, round))
+
+    def _plays_alone(self, round: int) -> Flags:
+        """For each run, whether this is a round of self-play.
+
+        Steps of the golden ratio spread those rounds evenly, and never in step with logging.
+        """
+        return (self._self_play_phase + round * _GOLDEN_RATIO) % 1 < self.settings.self_play
+
     def pairs(self, round: int) -> Pairs:
-        """The partners whose speaker takes part in this round."""
-        partners = self.partners(round)
+        """Who trains with whom in this round. A run's agents all play alone in the same rounds,
+        which then need no traffic between workers."""
+        is_alone = self._plays_alone(round)
+        pairs = self.alone(round) if is_alone.all() else self.partners(round)
+        if is_alone.any():
+            listeners = np.where(is_alone.repeat(self.size), self.seats, pairs.listener)
+            pairs = pairs._replace(listener=listeners)
         if self.settings.participation == 1:
-            return partners
-        return partners.where(keys.unit(keys.fold(partners.keys, "speaks")) < self.talkativeness)
+            return pairs
+        return pairs.where(keys.unit(keys.fold(pairs.keys, "speaks")) < self.talkativeness)

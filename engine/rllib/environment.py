@@ -76,6 +76,8 @@ class GameEnv(MultiAgentEnv):
             turn = society.talkativeness.cumsum()
             speakers = turn.searchsorted(keys.unit(keys.fold(drawn, "speaker")) * turn[-1])
             listeners = society.topology.neighbour(speakers, keys.fold(drawn, "listener"), round)
+            is_alone = keys.unit(keys.fold(drawn, "self-play")) < society.settings.self_play
+            listeners = np.where(is_alone, speakers, listeners)
             tensors = (
                 torch.from_numpy(a) for a in (drawn.view(np.int64), society.community[speakers])
             )

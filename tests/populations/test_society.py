@@ -19,7 +19,8 @@ quick = settings(max_examples=30, deadline=None, derandomize=True, database=None
 
 
 def society(size, runs=1, inputs=None, **settings):
-    return Society(SocietySettings(**settings), size, np.arange(runs), inputs or {})
+    settings = SocietySettings(**{"self_play": 0} | settings)
+    return Society(settings, size, np.arange(runs), inputs or {})
 
 
 def meetings(society, rounds):
@@ -84,7 +85,8 @@ def test_learning_rates_set_the_size_of_the_first_step(simulate):
 
 
 def test_only_those_who_play_change_and_each_takes_one_step():
-    one = worker("population=40", "society.topology=scale-free", "society.participation=0.5")
+    network = "society.topology=scale-free", "society.participation=0.5", "society.self_play=0"
+    one = worker("population=40", *network)
     one.advance(3)
     before = one.export(0, 40)
     one.advance(4)
@@ -156,11 +158,42 @@ def test_a_generation_inherits_as_much_as_its_bottleneck_lets_through(simulate):
 
 
 def test_isolated_communities_differ_and_converge_on_contact(simulate):
-    run = simulate(society={"mixing": 0, "mixing_schedule": {501: 0.5}}, population=10, rounds=2000)
+    contact = {"mixing": 0, "mixing_schedule": {501: 0.5}, "self_play": 0}
+    run = simulate(society=contact, population=10, rounds=2000)
     apart, joined = (words_at(run, round).reshape(2, 5, 330) for round in (500, 2000))
     assert lexicons.agreement(apart).min() > 0.8
     assert (apart[0] == apart[1]).mean() < 0.4
     assert (joined[0] == joined[1]).mean() > 0.8
+
+
+@pytest.mark.parametrize("topology", TOPOLOGIES)
+@pytest.mark.parametrize("share", [0.1, 0.5, 1])
+def test_self_play_takes_its_share_and_leaves_the_partners_alone(topology, share):
+    with_it, without = (society(8, runs=2, topology=topology, self_play=s) for s in (share, 0))
+    for rounds in (range(200), range(0, 2000, 10)):  # the logged rounds are a fair sample
+        np.testing.assert_allclose(meetings(with_it, rounds).diagonal(), share, atol=0.03)
+    for round in range(10):
+        np.testing.assert_array_equal(with_it.partners(round), without.pairs(round))
+
+
+def test_a_round_of_self_play_sends_nothing_between_workers():
+    pairs, owner = society(20, self_play=1).pairs(3), np.arange(20) % 3
+    for rank in range(3):
+        batches = list(batching.split_batches(pairs, 4, owner, 3, rank))
+        assert all(batch.sent is None for batch in batches)
+        played = np.concatenate([batch.listening.speaker for batch in batches])
+        assert played.tolist() == np.flatnonzero(owner == rank).tolist()
+
+
+def test_agents_on_a_lattice_understand_themselves_and_share_their_neighbours_words(simulate):
+    run = simulate("society.topology=lattice", population=9, rounds=600)
+    words, edges, matches = words_at(run, 600), run.table("edges"), run.table("matches")
+    assert (words[edges.source] == words[edges.target]).mean() > 0.5
+    assert matches[matches.speaker == matches.listener].reward.mean() > 0.5
+
+
+def test_two_agents_share_one_language(simulate):
+    assert simulate(population=2, seeds=3, rounds=1000).summary["agreement"] > 0.7
 
 
 def test_a_users_weights_set_who_is_addressed(tmp_path):
