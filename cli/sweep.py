@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from emcomm.cli.options import Address, Assignments, Force, Out, Seeds, given
+from emcomm.cli.options import Address, AllowImport, Assignments, Force, Out, Seeds, given
 from emcomm.cli.output import AsJson, as_records, console, print_json, print_table
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.registry import TASK_OF_SWEEP
@@ -77,6 +77,7 @@ def sweep(
     ] = None,
     address: Address = None,
     out: Out = None,
+    allow_import: AllowImport = None,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
@@ -88,12 +89,14 @@ def sweep(
     from emcomm import analysis
 
     options = given(seeds=seeds, trials=trials, seconds=seconds, cpus=cpus, gpus=gpus)
-    options |= given(workers=workers, address=address, force=force)
+    options |= given(workers=workers, address=address, allow_import=allow_import, force=force)
     result = analysis.sweep(source, out=out, data=data, set=assignments or (), **options)
     _show_sweep(result, as_json)
     if len(failures := result.tables["failures"]):
         count, first = f"{len(failures)} of {len(result.trials)}", failures.iloc[0]
         raise EmcommError(f"{count} trials failed. Trial {first.trial}: {first.error}")
+    if set(result.trials.status) == {"stopped"}:
+        raise EmcommError("the scheduler stopped every trial; is its max_t below a trial's length?")
     if result.tables["ranking"].empty:
         raise EmcommError("no trial finished in time; allow more --seconds")
 
@@ -103,6 +106,8 @@ def resume(
     as_json: bool,
     workers: int | None = None,
     address: str | None = None,
+    allow_import: list[str] | None = None,
     force: bool = False,
 ) -> None:
-    sweep(folder, force=force, workers=workers, address=address, as_json=as_json)
+    options = given(workers=workers, address=address, allow_import=allow_import)
+    sweep(folder, force=force, as_json=as_json, **options)

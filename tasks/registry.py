@@ -16,7 +16,7 @@ class Entry(NamedTuple):
     task_class: str
     """What a sweep runs, as `module:Class` under `emcomm`. A module `settings` lies beside it."""
     kinds: tuple[str, ...]
-    """Of the run folders that its command writes."""
+    """Of the run folders that its command writes, the main one first."""
     sweeps: tuple[str, ...] = ()
     """The keys of the class's `presets`."""
     studies: tuple[str, ...] = ()

@@ -8,6 +8,7 @@ import numpy.typing as npt
 
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.classes import find_class
+from emcomm.experiment.idle import refuse_idle
 from emcomm.experiment.settings import Settings, Tree, flatten, merge, validate
 from emcomm.tasks.registry import TASK_CLASSES
 
@@ -49,6 +50,7 @@ class Task(ABC, Generic[OwnSettings]):
 
     def __init__(self, *layers: Tree) -> None:
         self.settings: OwnSettings = validate(self.settings_type, merge(*layers))
+        refuse_idle(self.settings, {}, layers)
 
     def own_settings(self) -> Tree:
         """Under their dotted names."""
@@ -63,7 +65,7 @@ class Task(ABC, Generic[OwnSettings]):
         return self.metrics
 
     def length(self) -> int | None:
-        """The last step that `train` will report. ASHA needs it."""
+        """The last step that `train` will report. A scheduler needs it."""
         return None
 
     def needed_bytes(self, inputs: Arrays, seeds: int) -> int:

@@ -11,12 +11,20 @@ import yaml
 from emcomm.engine.sweeps.settings import SweepSettings
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.identity import changed_settings
 from emcomm.experiment.runs import CONFIG, Run
 from emcomm.experiment.settings import Tree, merge
 from emcomm.experiment.tables import write_table
 
 BEST = "best.yaml"
-CLAIMED = ("trials", "curves", BEST)
+LOGS = "tune"
+CLAIMED = ("trials", "curves", BEST, LOGS)
+BOOKKEEPING = (
+    *("seed", "progress", "trial", "status", "seeds", "step", "seconds", "error", "given"),
+    *("inputs_digests", "inputs_checksum"),
+)
+"""The columns of the tables that are neither settings nor metrics."""
+WITH_RESULTS = ("finished", "stopped")
 _TRIALS = "trials/trials.parquet"
 
 
@@ -49,6 +57,10 @@ class Sweep(Run):
         self._trials = self.arrow(_TRIALS) if self.folder.has(_TRIALS) else pa.table({})
         self.trials_run = 0
         """By this command."""
+        self.first_format: int = self.config.setdefault(
+            "first_format", self.config["format_version"]
+        )
+        """The format that it began in. All its trials get the defaults of that time."""
 
     @classmethod
     def open_or_create(cls, folder: Folder, settings: SweepSettings) -> "Sweep":
@@ -60,9 +72,9 @@ class Sweep(Run):
         was, now = (
             s["settings"] | {"task": s["task"], "seed": s["seed"]} for s in (sweep.settings, wanted)
         )
-        changed = [n for n in was | now if was.get(n) != now.get(n) and n not in settings.space]
+        changed = changed_settings(was, now, may_change=settings.space)
         changed += [name for name in sweep.settings["space"] if name not in settings.space]
-        if changed and sweep.rows("finished", "stopped"):
+        if changed and sweep.rows(*WITH_RESULTS):
             raise EmcommError(
                 f"{folder} holds trials with another {changed[0]}; put it under `space`, or "
                 "choose another folder"

@@ -1,15 +1,13 @@
-"""Which point to try next. A search is rebuilt from the trial table, so it keeps no state."""
+"""Which point to try next. A search is rebuilt from the trial table, so it stores nothing."""
 
 import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from emcomm.engine.sweeps import space
 from emcomm.engine.sweeps.plan import Plan
-from emcomm.engine.sweeps.space import Axis, Range
+from emcomm.engine.sweeps.points import Point
 from emcomm.experiment.settings import Tree
 from emcomm.populations import keys
 
@@ -17,11 +15,18 @@ _REPEATS_IN_A_ROW = 1000  # after so many, the space is taken to be used up
 
 
 class RandomSearch:
-    """Crosses the grid with draws of the other settings. A larger budget adds to the same list."""
+    """Crosses the grid with draws of the other settings. A larger budget adds to the same list.
+
+    Tune's own would draw another list for another budget, and needs Ray to be imported.
+    """
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._tried = plan, set[str]()
-        self._points = self._draw()
+        self._drawn = map(self._point, self._draw())
+        self.is_finished = False
+
+    def _point(self, values: Tree) -> Point:
+        return self._plan.points.of(self._plan.settings.settings | values)
 
     def _grid_points(self) -> Iterator[Tree]:
         grid = space.grid(self._plan.axes)
@@ -36,76 +41,36 @@ class RandomSearch:
         return self._plan.axes[name].at(float(keys.unit(key)[0]))
 
     def _draw(self) -> Iterator[Tree]:
+        """Each combination of values once."""
         drawn = [name for name in self._plan.axes if name not in space.grid(self._plan.axes)]
+        seen, repeats = set[str](), 0
         for number in itertools.count() if drawn else [0]:
             sample = {name: self._value(name, number) for name in drawn}
-            yield from (sample | point for point in self._grid_points())
+            for point in self._grid_points():
+                if (key := repr(sample | point)) not in seen:
+                    seen.add(key)
+                    repeats = 0
+                    yield sample | point
+                elif (repeats := repeats + 1) > _REPEATS_IN_A_ROW + len(seen):
+                    return
 
-    def _key(self, point: Tree) -> str:
-        return repr([point.get(name) for name in self._plan.axes])
-
-    def _claim(self, point: Tree) -> bool:
-        is_new = (key := self._key(point)) not in self._tried
-        self._tried.add(key)
+    def _claim(self, point: Point) -> bool:
+        is_new = point.key not in self._tried
+        self._tried.add(point.key)
         return is_new
 
-    def remember(self, point: Tree) -> None:
-        """Of an earlier command's trial."""
+    def remember(self, point: Point, result: Tree | None) -> None:
+        """Of an earlier command's trial. One that will run again has no result."""
         self._claim(point)
 
-    def ask(self) -> Tree | None:
-        patience = _REPEATS_IN_A_ROW + len(self._tried)
-        return next(filter(self._claim, itertools.islice(self._points, patience)), None)
+    def ask(self, trial: int) -> Point | None:
+        """An untried point. None if the search is finished, or waits for running trials."""
+        point = next(filter(self._claim, self._drawn), None)
+        self.is_finished = point is None
+        return point
 
-    def tell(self, point: Tree, score: float | None) -> None:
-        """Higher is better. A failed trial has none."""
+    def observe(self, trial: int, result: Tree) -> None:
+        """Of a trial that goes on."""
 
-
-class OptunaSearch(RandomSearch):
-    """Optuna's tree-structured Parzen estimator. To it, a grid is one more choice."""
-
-    def __init__(self, plan: Plan) -> None:
-        import optuna
-
-        super().__init__(plan)
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self._optuna, self._asked = optuna, dict[str, Any]()
-        self._distributions = {name: self._distribution(axis) for name, axis in plan.axes.items()}
-        self._study = optuna.create_study(direction="maximize")
-
-    def _distribution(self, axis: Axis) -> Any:
-        kinds = self._optuna.distributions
-        if not isinstance(axis, Range):
-            return kinds.CategoricalDistribution(range(len(axis.values)))
-        kind = kinds.IntDistribution if axis.is_whole else kinds.FloatDistribution
-        return kind(axis.values[0], axis.values[1], log=axis.is_logarithmic)
-
-    def ask(self) -> Tree | None:
-        # Seeded by the count, or a resumed search would repeat its first random draws.
-        seed = np.random.SeedSequence([self._plan.settings.seed, len(self._tried)])
-        self._study.sampler = self._optuna.samplers.TPESampler(
-            seed=int(seed.generate_state(1)[0]), constant_liar=True
-        )
-        asked = self._study.ask(self._distributions)
-        point = {
-            name: asked.params[name] if isinstance(axis, Range) else axis.values[asked.params[name]]
-            for name, axis in self._plan.axes.items()
-        }
-        if self._claim(point):
-            self._asked[self._key(point)] = asked
-            return point
-        self._study.tell(asked, state=self._optuna.trial.TrialState.FAIL)
-        return super().ask()
-
-    def tell(self, point: Tree, score: float | None) -> None:
-        trials = self._optuna.trial
-        if asked := self._asked.pop(self._key(point), None):
-            self._study.tell(asked, score, trials.TrialState.FAIL if score is None else None)
-        elif score is not None and self._plan.holds(point):
-            params = {
-                name: point[name] if isinstance(axis, Range) else axis.values.index(point[name])
-                for name, axis in self._plan.axes.items()
-            }
-            self._study.add_trial(
-                trials.create_trial(params=params, distributions=self._distributions, value=score)
-            )
+    def tell(self, trial: int, point: Point, result: Tree | None) -> None:
+        """A failed trial has no result."""

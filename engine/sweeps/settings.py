@@ -1,16 +1,28 @@
 """What a sweep file may say, and how presets, files and options combine."""
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, Literal, Self
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from emcomm.engine.sweeps.components import Component, Named
 from emcomm.engine.sweeps.space import MAX_TRIALS, is_axis
-from emcomm.experiment.errors import EmcommError, suggestion
-from emcomm.experiment.settings import Settings, Tree, dotted, merge, read_file, validate
-from emcomm.tasks.registry import DEFAULT_TASK, TASK_OF_SWEEP
-from emcomm.tasks.task import Goal, find_task
+from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.idle import refuse_idle
+from emcomm.experiment.settings import (
+    Need,
+    Settings,
+    Tree,
+    dotted,
+    merge,
+    validate,
+)
+from emcomm.tasks.registry import DEFAULT_TASK
+from emcomm.tasks.task import Goal
+
+_TIME_ARGUMENTS = {"time_attr", "max_t", "grace_period"}
+_COMPONENTS = ("search", "scheduler")
 
 
 class SweepSettings(Settings):
@@ -31,14 +43,18 @@ class SweepSettings(Settings):
     """Of the search, and the first of each trial's seeds."""
     seeds: int = Field(3, ge=1, le=10_000)
     """Runs of each trial."""
-    search: Literal["random", "optuna"] = "random"
+    search: Named = Component("random")
+    """`random` for the grid and random draws, or a searcher of Tune's."""
     trials: int | None = Field(None, ge=1, le=MAX_TRIALS)
     """In all, earlier commands' included. By default the grid, times 20 draws of any ranges."""
     seconds: float | None = Field(None, gt=0)
     """The most that one command spends on trials."""
-    scheduler: Literal["none", "asha"] = "none"
+    scheduler: Named = Component("none")
+    """One of Tune's, which stops the trials that lag."""
+    callbacks: list[Named] = Field(default_factory=list)
+    """Tune calls them as trials start, report and end."""
     reduction: float = Field(3, gt=1)
-    """ASHA lets one trial in this many past each rung."""
+    """The scheduler lets one trial in this many past each rung."""
     rungs: int = Field(2, ge=1, le=20)
     """They lie at 1 / `reduction` of a trial's length, at the square of that, and so on."""
     cpus: int = Field(1, ge=1, le=1024)
@@ -52,34 +68,73 @@ class SweepSettings(Settings):
     resource_wait: float = Field(600, ge=0)
     """Seconds to wait for a cluster that is busy or can still grow."""
 
+    @field_validator("callbacks", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: Any) -> Any:
+        return given if isinstance(given, list | tuple) else [given] if given else []
+
+    @property
+    def is_scheduled(self) -> bool:
+        return self.scheduler.name != "none"
+
+    @property
+    def counts_in_rungs(self) -> bool:
+        """Whether `rungs` sets the scheduler's times, as against its own arguments."""
+        is_named = self.is_scheduled and self.scheduler.instance is None
+        return is_named and not _TIME_ARGUMENTS & self.scheduler.arguments.keys()
+
+    @property
+    def named_code(self) -> dict[str, str]:
+        """The entries that name a class by its module, and that class."""
+        given = [("search", self.search), ("scheduler", self.scheduler)]
+        given += [("callbacks", callback) for callback in self.callbacks]
+        return {kind: component.name for kind, component in given if component.names_code}
+
+    def needs(self) -> Iterator[Need]:
+        is_named = self.is_scheduled and self.scheduler.instance is None
+        yield Need("reduction", "a scheduler that is given by name", is_named)
+        yield Need(
+            "rungs",
+            "a named scheduler, without max_t, grace_period or time_attr",
+            self.counts_in_rungs,
+        )
+        yield Need("second_goal", "second_metric", bool(self.second_metric))
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not self.space:
             raise ValueError("a sweep needs a `space`: the settings that vary, and their values")
         if self.workers == 0 and self.address:
             raise ValueError("workers=0 runs without Ray, so it cannot use an address")
+        if self.workers == 0 and self.callbacks:
+            raise ValueError("workers=0 runs without Tune, so it cannot call callbacks")
+        for kind, own in (("search", "random"), ("scheduler", "none")):
+            if getattr(self, kind).name == own and getattr(self, kind).arguments:
+                raise ValueError(f"{kind}={own} takes no arguments")
         return self
 
 
-def read_source(source: str) -> Tree:
-    """A preset, or a sweep file."""
-    if task := TASK_OF_SWEEP.get(source):
-        return {"task": task, **find_task(task).presets[source]}
-    path = Path(source)
-    if not (path.suffix or path.expanduser().exists()):
-        advice = suggestion(source, TASK_OF_SWEEP)
-        raise EmcommError(f"{source!r} is no file and no preset; {advice}")
-    return read_file(path)
+def _argument(given: Any) -> Any:
+    """A class of Tune's does not convert text, as a setting does."""
+    if not isinstance(given, str):
+        return given
+    for convert in (int, float):
+        with suppress(ValueError):
+            return convert(given)
+    return {"true": True, "false": False}.get(given.lower(), given)
 
 
 def as_layer(assigned: Tree) -> Tree:
     """Among `--set` assignments, a name that is not the sweep's own is the task's."""
-    return merge(
-        *(
-            {name: value} if name in SweepSettings.model_fields else {"settings": {name: value}}
-            for name, value in assigned.items()
-        )
-    )
+    own = {name: v for name, v in assigned.items() if name in SweepSettings.model_fields}
+    for kind in _COMPONENTS:
+        if isinstance(own.get(kind), Mapping):
+            own[kind] = {name: _argument(value) for name, value in own[kind].items()}
+    return merge(own, {"settings": {n: v for n, v in assigned.items() if n not in own}})
+
+
+def component_name(given: Any) -> Any:
+    return given.get("name") if isinstance(given, Mapping) else given
 
 
 def _section(layer: Tree, name: str) -> Tree:
@@ -91,7 +146,7 @@ def _section(layer: Tree, name: str) -> Tree:
 
 def resolve(*layers: Mapping[str, Any]) -> SweepSettings:
     """Later layers win: they may also fix a setting that varied, or vary one that was fixed."""
-    rest, sections = [], dict[str, Tree](settings={}, space={})
+    rest, sections = Tree(), dict[str, Tree](settings={}, space={})
     for layer in map(merge, layers):
         fixed, varied = (_section(layer, name) for name in sections)
         if "game" in fixed:  # its short form would be lost beside `game.words`
@@ -105,5 +160,11 @@ def resolve(*layers: Mapping[str, Any]) -> SweepSettings:
                 layer.setdefault(f"{which}goal", None)
         if layer.get("address"):  # a sweep that began without Ray may go on with it
             layer.setdefault("workers", None)
-        rest.append(layer)
-    return validate(SweepSettings, merge(*rest) | sections)
+        for kind in _COMPONENTS:  # arguments belong to the class that they came with
+            was, now = component_name(rest.get(kind)), component_name(layer.get(kind))
+            if was and now and was != now:
+                del rest[kind]
+        rest = merge(rest, layer)
+    settings = validate(SweepSettings, rest | sections)
+    refuse_idle(settings, {}, layers)
+    return settings

@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from emcomm.engine.sweeps import Task
-from emcomm.experiment.settings import Settings
+from emcomm.experiment.settings import Need, Settings
 
 
 class ToySettings(Settings):
@@ -17,11 +17,15 @@ class ToySettings(Settings):
     size: int = 1
     shape: Literal["round", "square"] | int = "round"
     steps: int = 9
-    fault: Literal["none", "raise", "nan", "die", "die once", "kill", "interrupt"] = "none"
+    fault: Literal["none", "raise", "nan", "die", "die once", "kill", "interrupt", "edit"] = "none"
     pause: float = 0.0
     diary: Path | None = None
     """A file that each trial adds a line to as it starts."""
     data: Path | None = None
+    corners: int = 4
+
+    def needs(self):
+        yield Need("corners", "shape=square", self.shape == "square")
 
 
 class Toy(Task):
@@ -41,6 +45,8 @@ class Toy(Task):
         if settings.diary:
             with settings.diary.open("a") as diary:
                 print(settings.x, *seeds, settings.fault, file=diary)
+        if settings.fault == "edit":
+            settings.data.write_text("100")
         if settings.fault == "raise":
             raise ZeroDivisionError("on purpose")
         if settings.fault == "die" or (settings.fault in ("die once", "kill") and is_first_time):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,29 +19,8 @@ from emcomm.analysis.sweeps.ranking import on_front
 from emcomm.engine.sweeps import Sweep, run_sweep
 from emcomm.engine.sweeps.space import Range
 from emcomm.experiment.errors import EmcommError, Interrupted
-from tests.support.paths import ROOT
+from tests.support.paths import FORMATS, ROOT
 from tests.support.runs import EMCOMM
-
-
-@pytest.fixture
-def diary(tmp_path):
-    (tmp_path / "diary").touch()
-    return tmp_path / "diary"
-
-
-@pytest.fixture
-def toy(tmp_path, diary):
-    """Sweeps the toy task into one folder, and returns `trials`."""
-
-    def run(space, out="out", fixed=(), **options):
-        source = {
-            "task": "tests.support.toy_task:Toy",
-            "settings": {"diary": str(diary), **dict(fixed)},
-        }
-        run_sweep(source, space=space, out=tmp_path / out, workers=0, progress=False, **options)
-        return pd.read_parquet(tmp_path / out / "trials")
-
-    return run
 
 
 def test_a_grid_is_tried_whole_and_ranked_by_the_mean_over_seeds(toy, tmp_path):
@@ -136,6 +117,46 @@ def test_changed_data_is_not_mixed_in(toy, tmp_path):
         toy({"x": [0.3, 1]}, data=data, seeds=1)
 
 
+def test_every_trials_data_is_checked(toy, tmp_path):
+    for file in (files := [tmp_path / "a.txt", tmp_path / "b.txt"]):
+        file.write_text("5")
+    space = {"data": list(map(str, files))}
+    toy(space | {"x": [0]})
+    files[1].write_text("7")
+    for values in ([0, 1], [1]):  # trials that have left the space are still ranked
+        with pytest.raises(EmcommError, match="data has changed since trial 1"):
+            toy(space | {"x": values})
+
+
+def test_data_that_is_edited_during_a_sweep_is_not_mixed_in(toy, tmp_path):
+    (data := tmp_path / "offset.txt").write_text("5")
+    with pytest.raises(EmcommError, match="data has changed since trial 0"):
+        toy({"fault": ["none", "edit", "nan"]}, data=data)
+    assert len(Sweep(tmp_path / "out").rows()) == 2
+
+
+@pytest.mark.parametrize("search", ["random", "optuna"])
+def test_points_that_differ_only_in_an_idle_setting_run_once(toy, search):
+    trials = toy({"shape": ["round", "square"], "corners": ["3", 4, 5]}, search=search)
+    points = sorted(zip(trials["shape"], trials.corners.fillna(0), strict=True))
+    assert points == [("round", 0), ("square", 3), ("square", 4), ("square", 5)]
+    assert len(toy({"shape": ["round", "square"], "corners": [5, 6]}, search=search)) == 5
+
+
+def test_a_shared_setting_need_only_act_somewhere(toy):
+    assert list(toy({"shape": ["round", "square"]}, fixed={"corners": 7}).corners) == [4, 7]
+
+
+def test_a_grid_of_channels_tries_temperatures_where_they_act(tmp_path):
+    source = {
+        "settings": {"population": 2, "rounds": 2},
+        "space": {"game.channel": ["noisy", "gumbel"], "game.temperature": [0.5, 2]},
+    }
+    sweep = run_sweep(source, out=tmp_path, seeds=1, workers=0, progress=False)
+    points = [(row["game.channel"], row["game.temperature"]) for row in sweep.rows("finished")]
+    assert points == [("noisy", None), ("gumbel", 0.5), ("gumbel", 2)]
+
+
 def test_failures_keep_their_cause_and_are_retried_or_dropped(toy, diary):
     trials = toy({"fault": ["raise", "none", "nan"]})
     assert list(trials.status) == ["failed", "finished", "failed"]
@@ -180,6 +201,19 @@ def test_a_time_budget_cuts_a_trial_off(toy):
         ({"space": {"x": [*range(101)], "size": [*range(101)]}}, "limit of 10,000"),
         ({"settings": {"x": 1}}, "both `settings` and `space`"),
         ({"space": {"seed": [1, 2]}}, "the sweep decides"),
+        ({"space": {"corners": [3, 4], "shape": ["round", 2]}}, "corners .* needs shape=square"),
+        ({"settings": {"corners": 3}}, "corners would have no effect"),
+        ({"rungs": 3}, "rungs would have no effect"),
+        ({"search": "optunna"}, "did you mean 'optuna'"),
+        ({"search": {"name": "optuna", "sed": 1}}, "no argument 'sed'; did you mean 'seed'"),
+        ({"search": {"name": "random", "seed": 1}}, "takes no arguments"),
+        ({"search": {"seed": 1}}, "needs a `name`"),
+        ({"search": object()}, "not a Searcher"),
+        ({"search": "os:system"}, "not a subclass"),
+        ({"scheduler": {"name": "asha", "brackets": 0}}, "brackets must be positive"),
+        ({"scheduler": "hyperband"}, "needs Ray"),
+        ({"scheduler": "ray.tune.schedulers:PopulationBasedTraining"}, "trials keep none"),
+        ({"callbacks": ["csv"]}, "cannot call callbacks"),
         ({"cpus": 1024}, "needs 1024 CPUs"),
         ({"task": "simulat"}, "did you mean 'simulate'"),
         ({"task": "simulate", "space": {"rounds": [1]}, "settings": {"workers": 2}}, "decides"),
@@ -206,6 +240,17 @@ def test_a_trial_of_a_game_equals_simulate_with_the_best_settings(tmp_path, simu
     assert summary["game"] == game
     assert {"reward", "terms", "agreement", "shared_terms"} < shared
     assert {name: best[name] for name in shared} == pytest.approx({n: summary[n] for n in shared})
+
+
+def test_a_format_1_sweep_keeps_its_defaults_however_it_is_grown(tmp_path):
+    folder = shutil.copytree(FORMATS / "sweep-1", tmp_path / "sweep")
+    as_a_file = Sweep(folder).settings | {"space": {"game.words": [2, 4, 6]}}
+    run_sweep(as_a_file, out=folder, progress=False)
+    grown = run_sweep(folder, set=["space.game.words=[2, 8]"], seeds=3, progress=False)
+    assert grown.table("trials")["society.self_play"].fillna(-1).tolist() == [0, -1, 0, 0]
+    assert yaml.safe_load((folder / "best.yaml").read_text())["society"]["self_play"] == 0
+    fresh = run_sweep(as_a_file, out=tmp_path / "fresh", trials=1, progress=False)
+    assert fresh.best["society.self_play"] > 0
 
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch):

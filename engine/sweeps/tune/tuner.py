@@ -1,0 +1,128 @@
+"""Runs a sweep's trials with Tune's `Tuner`."""
+
+import logging
+import math
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import ray
+from ray import tune
+
+from emcomm.engine.cluster import ray_pool
+from emcomm.engine.cluster.ray_session import environment, joined_ray, private_ray
+from emcomm.engine.sweeps import resources
+from emcomm.engine.sweeps.plan import Plan
+from emcomm.engine.sweeps.tracker import TrialTracker
+from emcomm.engine.sweeps.tune import classes, hooks
+from emcomm.engine.sweeps.tune.scheduling import Scheduling
+from emcomm.engine.sweeps.tune.trainable import PARCEL, TrialActor
+from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.progress import Report
+
+_TUNE_OPTIONS = {
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_PRINT_ALL_TRIAL_ERRORS": "0",
+    "TUNE_GLOBAL_CHECKPOINT_S": str(10**9),  # the trial table is the only state that is kept
+    "RAY_AIR_NEW_OUTPUT": "0",  # the new one prints a banner whatever the verbosity
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+}
+
+
+@contextmanager
+def _slots(plan: Plan, address: str | None, most: int) -> Iterator[int]:
+    """Be connected to Ray, and say how many trials to run at a time."""
+    settings = plan.settings
+    if address is None:
+        machine = dict(resources.this_machine())
+        resources.slots(plan, [machine], "this machine does not have")
+        machine["CPU"] = settings.cpus * settings.workers if settings.workers else machine["CPU"]
+        slots = min(resources.slots(plan, [machine], "this machine does not have"), most)
+        with private_ray(slots * settings.cpus, int(machine["GPU"])):
+            yield slots
+        return
+    if address.startswith("ray://"):
+        raise EmcommError("a sweep cannot use Ray Client; run it on a node, or submit it as a job")
+    with joined_ray(address):
+        nodes = [*ray_pool.present_nodes(), *ray_pool.possible_nodes()]
+        slots = resources.slots(plan, nodes, "no node of the cluster has")
+        yield min(slots, most, settings.workers or most)
+
+
+def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """For Tune's own files. Inside Ray's, a private Ray's cleanup removes it after a kill too."""
+    parent = ray.get_runtime_context().get_temp_dir()
+    return tempfile.TemporaryDirectory(prefix="tune", dir=parent, ignore_cleanup_errors=True)
+
+
+class _TuneConfig(hooks.Unsaved, tune.TuneConfig):
+    pass
+
+
+class _RunConfig(hooks.Unsaved, tune.RunConfig):
+    pass
+
+
+def _fit(
+    tracker: TrialTracker,
+    search: hooks.Suggestions,
+    scheduler: Any,
+    slots: int | None,
+    callbacks: list[Any],
+) -> None:
+    settings, halt = tracker.plan.settings, hooks.Halt(tracker)
+    with _scratch_folder() as scratch:
+        tuner = tune.Tuner(
+            tune.with_resources(TrialActor, {"cpu": settings.cpus, "gpu": settings.gpus}),
+            tune_config=_TuneConfig(
+                search_alg=search,
+                scheduler=scheduler,
+                num_samples=tracker.most_left,
+                max_concurrent_trials=slots,
+                reuse_actors=True,
+                trial_name_creator=lambda trial: f"trial-{trial.config[PARCEL].number:05d}",
+                trial_dirname_creator=lambda trial: str(trial.trial_id),
+            ),
+            run_config=_RunConfig(
+                name="sweep",
+                storage_path=scratch,
+                stop=halt,
+                callbacks=[hooks.Recorder(tracker), halt, *callbacks],
+                failure_config=tune.FailureConfig(max_failures=hooks.ATTEMPTS - 1),
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+                verbose=0,
+            ),
+        )
+        try:
+            tuner.fit()
+        except tune.TuneError as error:
+            raise EmcommError(f"Tune stopped: {hooks.last_line(str(error))}") from error
+
+
+def run_on_tune(
+    tracker: TrialTracker, scheduling: Scheduling | None, address: str | None, report: Report
+) -> None:
+    settings = tracker.plan.settings
+    callbacks = [classes.make("callback", component) for component in settings.callbacks]
+    fills_brackets = bool(scheduling and scheduling.fills_brackets)
+    if fills_brackets and address and settings.workers:
+        raise EmcommError(f"on a cluster, {settings.scheduler.name} cannot keep to `workers`")
+    logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # failures go in the trial table
+    with (
+        _slots(tracker.plan, address, tracker.most_left) as slots,
+        tracker.session(report),  # after Ray has installed its own signal handler
+        environment(_TUNE_OPTIONS),
+    ):
+        if scheduling and tracker.adds_seeds_next:
+            _fit(tracker, hooks.Suggestions(tracker, only_more_seeds=True), None, slots, callbacks)
+        if not tracker.must_stop and tracker.has_next():
+            search = hooks.Suggestions(tracker, only_more_seeds=False)
+            scheduler = scheduling.scheduler if scheduling else None
+            # A bracket's trials must all be queued at once, so only the CPUs limit how many run.
+            queued = (
+                max(slots, math.ceil(tracker.reporting.full_budget)) if fills_brackets else slots
+            )
+            with environment({"TUNE_MAX_PENDING_TRIALS_PG": str(queued)}):
+                _fit(tracker, search, scheduler, None if fills_brackets else slots, callbacks)
