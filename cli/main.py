@@ -8,7 +8,18 @@ from contextlib import suppress
 
 import typer
 
-from emcomm.cli import analyze, check_game, data, play, reproduce, resume, settings, sweep, wcs
+from emcomm.cli import (
+    analyze,
+    check_game,
+    data,
+    play,
+    reproduce,
+    resume,
+    rouge,
+    settings,
+    sweep,
+    wcs,
+)
 from emcomm.experiment.errors import EmcommError, Interrupted
 from emcomm.experiment.interruption import stoppable
 from emcomm.tasks.registry import TASKS
@@ -30,7 +41,7 @@ for name in TASKS:
 for command in (
     *(resume.resume, settings.settings, sweep.sweep),
     *(play.play, check_game.check_game),
-    *(analyze.analyze, wcs.wcs, reproduce.reproduce),
+    *(analyze.analyze, wcs.wcs, reproduce.reproduce, rouge.rouge),
 ):
     app.command()(command)
 app.add_typer(data.app, name="data")

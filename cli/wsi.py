@@ -17,6 +17,7 @@ from emcomm.cli.options import (
     given,
 )
 from emcomm.cli.output import AsJson, console, print_json, print_table
+from emcomm.cli.reading import DOCUMENTS, Encoding, Field, Format, Language
 
 app = Typer(help="Find a word's senses in unlabelled text.", rich_markup_mode=None)
 
@@ -41,6 +42,10 @@ def induce(
     corpus: Annotated[
         Path | None, Option(metavar="PATH", help="Text with more occurrences to cluster.")
     ] = None,
+    field: Field = None,
+    language: Language = None,
+    encoding: Encoding = None,
+    kind: Format = None,
     seed: Seed = None,
     config: Config = None,
     assignments: Assignments = None,
@@ -55,6 +60,7 @@ def induce(
     from emcomm.tasks import wsi
 
     options = given(vectors=vectors, encoder=encoder, method=method, senses=senses, corpus=corpus)
+    options |= given(field=field, language=language, encoding=encoding, format=kind)
     options |= given(seed=seed, device=device, config=config, set=assignments)
     options |= {"softness": 0} if single else {}
     written = list(map(str, out or ()))
@@ -112,13 +118,17 @@ def score(
 def senses(
     word: Annotated[str, Argument(metavar="WORD", help="Its inflections are found too.")],
     corpus: Annotated[
-        list[Path], Argument(metavar="CORPUS...", help="Text files, folders, or instance files.")
+        list[Path], Argument(metavar="CORPUS...", help=f"{DOCUMENTS} Or instance files.")
     ],
     vectors: Vectors = None,
     encoder: Encoder = None,
     method: Method = None,
     count: Count = None,
     examples: Annotated[int, Option(metavar="N", help="Sentences for each sense.")] = 3,
+    field: Field = None,
+    language: Language = None,
+    encoding: Encoding = None,
+    kind: Format = None,
     seed: Seed = None,
     config: Config = None,
     assignments: Assignments = None,
@@ -133,6 +143,7 @@ def senses(
     from emcomm.analysis.senses.inventory import marked, word_senses
 
     options = given(vectors=vectors, encoder=encoder, method=method, senses=count, seed=seed)
+    options |= given(field=field, language=language, encoding=encoding, format=kind)
     options |= given(device=device, config=config, set=assignments)
     result = word_senses(word, corpus, out=out, examples=examples, **options)
     inventory, sampled = result.inventory, len(result.inventory.senses.instances)

@@ -14,7 +14,7 @@ from emcomm.experiment.errors import EmcommError
 
 MAX_BYTES = 256 << 20
 _SEPARATORS = ",;\t| "
-_LINES_ABOVE_HEADER = 50
+LINES_ABOVE_HEADER = 50
 _LEGACY_ENCODINGS = (
     *("cp1250", "cp1251", "koi8-r", "cp866", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
     *("gb18030", "big5", "cp932", "euc-jp", "cp949"),
@@ -162,7 +162,7 @@ def read_rows(
     `#` is a comment, unless the table `holds_prose` and the row has all its cells.
     """
     text = read_text(path)
-    top = list(itertools.islice(_lines(text), _LINES_ABOVE_HEADER))
+    top = list(itertools.islice(_lines(text), LINES_ABOVE_HEADER))
     names = {synonym: name for name, others in columns.items() for synonym in (name, *others)}
     required = [name for name in columns if name not in optional]
     try:

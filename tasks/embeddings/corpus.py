@@ -6,7 +6,6 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -14,7 +13,8 @@ import numpy.typing as npt
 
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.embeddings.settings import Embedding
-from emcomm.tasks.text.documents import stream_blocks
+from emcomm.tasks.text.documents import Paths
+from emcomm.tasks.text.reading import read_texts
 from emcomm.tasks.text.tokens import tokenise, tokenise_lines
 
 Ids = npt.NDArray[np.int32]
@@ -65,8 +65,8 @@ class Corpus:
         return np.asarray(random.random(len(ids)) < np.append(ratio**0.5 + ratio, 1)[ids])
 
 
-def read_passages(files: Iterable[Path], settings: Embedding) -> Iterator[list[str]]:
-    for block in itertools.chain.from_iterable(map(stream_blocks, files)):
+def read_passages(paths: Paths, settings: Embedding) -> Iterator[list[str]]:
+    for _, block, _, _ in read_texts(paths, settings):
         if settings.passage == "line":
             yield from tokenise_lines(block)
         else:

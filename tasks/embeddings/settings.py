@@ -6,10 +6,11 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from emcomm.experiment.errors import EmcommError, suggestion
-from emcomm.experiment.settings import Settings, merge, validate
+from emcomm.experiment.settings import merge, validate
+from emcomm.tasks.text.reading import Reading
 
 
-class Embedding(Settings):
+class Embedding(Reading):
     method: Literal["skipgram", "glove", "cw", "ppmi"] = "skipgram"
     """Skip-gram with negative sampling, GloVe, Collobert-Weston, or PPMI with SVD."""
     dimensions: int = Field(100, ge=1, le=4096)

@@ -15,7 +15,7 @@ from emcomm.tasks.embeddings.corpus import Corpus, encode, read_passages
 from emcomm.tasks.embeddings.settings import Embedding, resolve
 from emcomm.tasks.embeddings.word_tests import Part, WordTest
 from emcomm.tasks.task import Goals, Share, Step, Task
-from emcomm.tasks.text.documents import find_files
+from emcomm.tasks.text.reading import Reading
 from emcomm.tasks.text.vectors import Vectors
 
 _PREFIXES: dict[Part, str] = {"validation": "", "test": "test_"}
@@ -39,7 +39,7 @@ def _measure(vectors: Vectors, tests: list[WordTest]) -> dict[str, float]:
 
 class EmbeddingTask(Task[EmbeddingTrial]):
     metrics: ClassVar[Goals] = {p + name: "max" for p in _PREFIXES.values() for name in _SCORES}
-    input_settings = ("data", "passage", "min_count", "max_words")
+    input_settings = ("data", "passage", "min_count", "max_words", *Reading.model_fields)
     tuned_on = frozenset({"data"})
     presets: ClassVar[Mapping[str, Tree]] = {
         "skipgram": {
@@ -62,7 +62,7 @@ class EmbeddingTask(Task[EmbeddingTrial]):
         self.settings = validate(EmbeddingTrial, resolve(given).model_dump() | {"data": data})
 
     def read_inputs(self) -> Arrays:
-        passages = read_passages(find_files(self.settings.data), self.settings)
+        passages = read_passages(self.settings.data, self.settings)
         corpus = encode(passages, self.settings, io.BytesIO())
         words = np.frombuffer("\n".join(corpus.words).encode(), np.uint8)
         return {"words": words, "counts": corpus.counts, "text": corpus.read()}

@@ -16,7 +16,7 @@ from emcomm.experiment.runs import fresh_location, require_free
 from emcomm.experiment.settings import Assignments, ConfigFile, given_layers
 from emcomm.tasks.embeddings.corpus import Corpus, encode, read_passages
 from emcomm.tasks.embeddings.settings import Embedding, resolve
-from emcomm.tasks.text.documents import Paths, find_files
+from emcomm.tasks.text.documents import Paths, find_files, listed
 from emcomm.tasks.text.vectors import CLAIMED, Vectors, save_vectors
 
 # Each has a function `epochs`, and a slow import of its own.
@@ -94,7 +94,7 @@ def train_on_tokens(
 def train(paths: Paths, *, progress: bool = False, **settings: Any) -> Vectors:
     """From text files and folders. Keyword arguments are settings, such as `method="glove"`."""
     resolved = resolve(settings)
-    return _fit(read_passages(find_files(paths), resolved), resolved, progress)
+    return _fit(read_passages(paths, resolved), resolved, progress)
 
 
 def train_model(
@@ -108,13 +108,13 @@ def train_model(
 ) -> Model:
     """`train`, and store the result. Keywords win over `set`, which wins over the file `config`."""
     resolved = resolve(*given_layers(config, set, settings))
-    files = find_files(paths)
+    find_files(paths := listed(paths))  # a missing file is named before a folder is made
     folder = Folder(out or fresh_location(f"embed-{resolved.method}"))
     require_free(folder, CLAIMED)
     is_new = not (out and folder.has(""))
     with folder.locked():
         try:
-            vectors = _fit(read_passages(files, resolved), resolved, progress)
+            vectors = _fit(read_passages(paths, resolved), resolved, progress)
         except BaseException:
             if is_new and not folder.names():
                 folder.remove("")

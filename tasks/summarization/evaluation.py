@@ -82,7 +82,7 @@ class Benchmark:
         """Each topic's `METRICS`, from 0 to 100."""
         keys = [(topic, *summary) for topic, summary in enumerate(summaries)]
         for key in set(keys) - self._scores.keys():  # many settings give the same summary
-            scores = self._rouges[key[0]](self.text(key[0], key[1:])).values()
+            scores = self._rouges[key[0]].ngram_scores(self.text(key[0], key[1:])).values()
             values = (100 * value for score in scores for value in score)
             self._scores[key] = dict(zip(METRICS, values, strict=True))
         return [self._scores[key] for key in keys]

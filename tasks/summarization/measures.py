@@ -44,9 +44,13 @@ def unit_terms(counts: Any, idf: float = 0) -> Any:
     return _with_values(counts, weights / np.sqrt(np.bincount(owners, weights**2))[owners])
 
 
+def mean_cosine(text: Collection) -> float:
+    """Of the terms of any two sentences, each with itself too."""
+    return float(np.square(unit_terms(text.terms).sum(0) / len(text)).sum())
+
+
 def _suitable_idf(text: Collection) -> float:
-    mean_cosine = np.square(unit_terms(text.terms).sum(0) / len(text)).sum()
-    return max(0.0, float(1 - mean_cosine / _REPETITIVE) / 2)
+    return max(0.0, (1 - mean_cosine(text) / _REPETITIVE) / 2)
 
 
 def _tfidf(text: Collection, columns: Indices, settings: Summarization) -> Measure:

@@ -8,9 +8,10 @@ import numpy as np
 
 from emcomm.experiment.arrays import Floats
 from emcomm.experiment.errors import EmcommError
-from emcomm.tasks.summarization.collection import Collection, Indices, Matrix
+from emcomm.tasks.summarization.collection import Collection, Indices, Matrix, NoSummaryError
 from emcomm.tasks.summarization.measures import similarity, unit_terms
 from emcomm.tasks.summarization.objective import Objective, lazy_greedy
+from emcomm.tasks.summarization.readability import are_opinions, introductions, reading_costs
 from emcomm.tasks.summarization.settings import DEFAULT_SENTENCES, Summarization
 
 MAX_WEIGHTS = 1 << 26
@@ -30,7 +31,7 @@ def _budget(text: Collection, settings: Summarization) -> tuple[Indices, int]:
     else:
         return np.ones(len(text), np.int64), settings.sentences or DEFAULT_SENTENCES
     if costs.min() > budget:
-        raise EmcommError(f"no sentence fits in {budget} {unit}; the shortest has {costs.min()}")
+        raise NoSummaryError(f"no sentence fits in {budget} {unit}; the shortest has {costs.min()}")
     return costs, budget
 
 
@@ -67,14 +68,20 @@ def _earliness(text: Collection, candidates: Indices) -> Floats:
 
 def build_objective(
     text: Collection, candidates: Indices, expected: float, settings: Summarization
-) -> tuple[Objective, Indices]:
-    """F for a summary of about `expected` sentences, and the candidates that it keeps."""
+) -> tuple[Objective, Indices, Floats]:
+    """F for a summary of about `expected` sentences, the candidates that it keeps, and what the
+    search divides their gains by."""
     random = np.random.default_rng(settings.seed)
     columns = np.sort(random.permutation(len(text))[: settings.sample])
     compare = similarity(text, columns, settings)
     square = compare(columns)
     caps = square.mean(0) * np.float32(settings.alpha or 2 * expected)
     lead = settings.lead * _earliness(text, candidates)
+    divisors, introduces = _divisors(text, candidates, settings), np.zeros(len(candidates), bool)
+    documents = len({each.source for each in text.sentences})
+    if settings.readable and not are_opinions(text):
+        divisors *= reading_costs(text, candidates)
+        introduces[introductions(text, candidates)] = True
 
     def compared(rows: Indices) -> Matrix:
         return square[rows] if len(columns) == len(text) else compare(rows)
@@ -83,20 +90,27 @@ def build_objective(
         if expected > most / 2:
             raise EmcommError(f"a summary of so much text is limited to {most // 2:,} sentences")
         alone = [np.minimum(compared(rows), caps).sum(1) for rows in _blocks(candidates)]
-        worth = np.concatenate(alone) * (1 + lead) / _divisors(text, candidates, settings)
+        worth = np.concatenate(alone) * (1 + lead) / divisors
+        worth[introduces] += worth.max() / documents
         kept = np.sort(np.argpartition(-worth, most)[:most])
         candidates, lead = candidates[kept], lead[kept]
+        divisors, introduces = divisors[kept], introduces[kept]
 
     count = max(round(settings.clusters * len(columns)), 1)
     centres = medoids(square, count, random) if settings.diversity else np.zeros(1, np.int64)
     weights = np.empty((len(candidates), len(columns)), np.float32)
-    clusters, bonuses = np.empty(len(candidates), np.int64), np.empty(len(candidates))
+    clusters, coverage = np.empty(len(candidates), np.int64), np.empty(len(candidates))
     for rows in _blocks(np.arange(len(candidates))):
         weights[rows] = block = compared(candidates[rows])
         clusters[rows] = block[:, centres].argmax(1)
-        bonuses[rows] = lead[rows] * np.minimum(block, caps).sum(1)
+        coverage[rows] = np.minimum(block, caps).sum(1)
     rewards = weights.mean(1).astype(np.float64)
-    return Objective(weights, caps, clusters, rewards, settings.diversity, bonuses), candidates
+    bonuses = lead * coverage
+    if introduces.any():  # a lone document's introduction gains as much as any other sentence
+        best = (coverage / divisors).max()
+        bonuses[introduces] += best * divisors[introduces] / documents
+    objective = Objective(weights, caps, clusters, rewards, settings.diversity, bonuses)
+    return objective, candidates, divisors
 
 
 def _divisors(text: Collection, candidates: Indices, settings: Summarization) -> Floats:
@@ -122,7 +136,7 @@ def select(text: Collection, settings: Summarization) -> list[int]:
     chosen = _candidates(text, costs, budget, settings.min_words)
     if costs[chosen].sum() > budget:
         expected = max(budget / costs[chosen].mean(), 1)
-        objective, kept = build_objective(text, chosen, expected, settings)
-        rules = _divisors(text, kept, settings), _repeats(text, kept, settings.max_overlap)
+        objective, kept, divisors = build_objective(text, chosen, expected, settings)
+        rules = divisors, _repeats(text, kept, settings.max_overlap)
         chosen = kept[lazy_greedy(objective, costs[kept], budget, *rules)]
     return sorted(chosen.tolist())

@@ -7,6 +7,8 @@ from pydantic import Field, field_validator, model_validator
 
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.settings import Settings, Tree, merge, validate
+from emcomm.tasks.text.languages import known_language
+from emcomm.tasks.text.reading import Reading
 
 EMBEDDINGS = ("sum", "mean", "rae", "encoder")
 MEASURES = (
@@ -48,7 +50,10 @@ class Models(Settings):
     """For the encoder."""
 
 
-class Summarization(Models):
+class Summarization(Models, Reading):
+    language: str | None = "en"
+    """A code or name, such as `de` or `russian`. It picks the sentence splitter's rules, the
+    stemmer and the stop words. `none` has neither stems nor stop words."""
     sentences: int | None = Field(None, ge=1, le=10**9)
     """The budget is one of `sentences`, `words` and `bytes`. By default 3 sentences."""
     words: int | None = Field(None, ge=1, le=10**9)
@@ -77,8 +82,13 @@ class Summarization(Models):
     """The weight of the reward for standing near the start of a document."""
     min_words: int = Field(5, ge=0)
     """Shorter sentences, and Markdown headings and tables, are chosen only for lack of others."""
+    readable: bool = True
+    """Favour sentences that are whole, stand alone and are not overlong, and the one that
+    introduces a document's subject. Reviews of one thing are exempt."""
     sample: int = Field(2000, ge=2, le=8000)
     """With more sentences than this, coverage is estimated on so many, drawn at random."""
+
+    _check_language = field_validator("language")(known_language)
 
     @field_validator("similarity", mode="before")
     @classmethod
@@ -96,6 +106,10 @@ class Summarization(Models):
             raise ValueError(f"give one budget, not {' and '.join(budgets)}")
         if set(self.embeddings) - {"encoder"} and not self.vectors:
             raise ValueError(f"the similarity {self.similarity} needs word vectors: give --vectors")
+        if self.language != "en" and {"positive", "negative"} & set(self.measures):
+            raise ValueError(
+                f"the similarity {self.similarity} has sentiment words only for English"
+            )
         return self
 
     @property
@@ -113,7 +127,7 @@ class Summarization(Models):
 
 
 PUBLISHED: Tree = {"idf": 1, "bigrams": True, "alpha": 5, "diversity": 6, "cost_exponent": 0.3}
-PUBLISHED |= {"lead": 0, "min_words": 0, "max_overlap": 1}
+PUBLISHED |= {"lead": 0, "min_words": 0, "max_overlap": 1, "readable": False}
 """α, λ, r and the terms of the authors' released code."""
 TUNED: Tree = {"alpha": [3, 4, 5, 7], "diversity": [1, 6], "cost_exponent": [0, 0.15, 0.3]}
 """What cross-validation chooses among."""

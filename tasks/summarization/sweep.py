@@ -17,9 +17,11 @@ from emcomm.tasks.summarization.sentence_vectors import embed
 from emcomm.tasks.summarization.settings import TUNED, Models, Summarization, resolve
 from emcomm.tasks.summarization.topics import Topic, read_topics
 from emcomm.tasks.task import Goals, Share, Step, Task
+from emcomm.tasks.text.reading import Reading
 
 FOLDS = 5
 """Topics are dealt to them in turn, in order of name."""
+_UNREAD = Reading().model_dump() | {"language": "en"}
 
 
 class Tuning(Summarization):
@@ -56,6 +58,8 @@ class SummarizationTask(Task[Tuning]):
         given = merge(*layers)
         if not (data := given.pop("data", None)):
             raise EmcommError("the summariser is tuned on Opinosis or DUC 2004: give --data")
+        if unused := [name for name, usual in _UNREAD.items() if given.get(name, usual) != usual]:
+            raise EmcommError(f"{unused[0]} would have no effect: the corpora are English text")
         self.settings = validate(Tuning, resolve(given).model_dump() | {"data": data})
 
     def read_inputs(self) -> Arrays:

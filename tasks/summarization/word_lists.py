@@ -9,12 +9,6 @@ def _rouge_lines(name: str) -> list[str]:
 
 
 @cache
-def stop_words() -> frozenset[str]:
-    """The SMART system's list, as ROUGE has it."""
-    return frozenset(_rouge_lines("smart_common_words.txt"))
-
-
-@cache
 def irregular_forms() -> dict[str, str]:
     """WordNet 2.0's. Five are in two files; ROUGE takes whichever the disk lists last."""
     kinds = ("adv", "noun", "verb", "adj")

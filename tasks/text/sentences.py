@@ -1,4 +1,4 @@
-"""Sentences, by Wikimedia's sentencex, once it is clear which line breaks are only wrapping."""
+"""Sentences and their places, once it is clear which line breaks are only wrapping."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,19 +6,14 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from sentencex import get_sentence_boundaries
+from emcomm.tasks.text.sentence_ends import FOOTNOTE, lacks_blanks, sentence_starts
 
-_STOP = r"[.!?…。！？][\"'”’)\]*_]{0,3}"  # noqa: RUF001
-_ENDS_IN_STOP = re.compile(_STOP + "$")
-_ANY_STOP = re.compile(_STOP + r"(?:\s|$)")
+_STOP = r"[.!?…。！？।؟][\"'”“’«»」)\]*_]{0,3}"  # noqa: RUF001
+ENDS_IN_STOP = re.compile(rf"{_STOP}(?:{FOOTNOTE})*$")
+_ANY_STOP = re.compile(_STOP + r"(?:[\s\[]|$)")
 _STOP_THEN_CAPITAL = re.compile(_STOP + r"\s+\W?[A-Z]")
 _TOKENISED_STOPS = (" .", " !", " ?")
 _MARKER = re.compile(r"(?:[-*+•]|#{1,6}|\d{1,2}[.)])\s")
-_MISSED_END = re.compile(
-    r" (?:me|art|ill|ore|miss|no|ok|OK|[mM]ay|etc)\. (?=[A-Z])| (?<!\. )[.!?] (?![.!?\"'”)])"
-)
-"""After words that the library takes for abbreviations, and at the stops of tokenised text."""
-_WITHOUT_QUOTES = str.maketrans(dict.fromkeys("\"'“”‘’«»`()[]", " "))  # noqa: RUF001
 _WIDEST_WRAP = 200
 _SLACK = 4
 """Some tools wrap by bytes, of which a dash or a curly quote has three."""
@@ -50,9 +45,13 @@ class _Break(NamedTuple):
 
 
 def _break(before: str, after: str) -> _Break:
-    word, stop = after.split(maxsplit=1)[0], _ENDS_IN_STOP.search(before[-4:])
+    word, stop = after.split(maxsplit=1)[0], ENDS_IN_STOP.search(before[-16:])
     slack = 0 if before.isascii() and word.isascii() else _SLACK
     return _Break(len(before) + 1 + len(word) + slack, word, bool(stop))
+
+
+def _ends_in_hyphen(line: str) -> bool:
+    return line.endswith("-") and line[-2:-1].isalpha()
 
 
 def _wrap_width(text: str, lines: Sequence[str], breaks: Sequence[_Break]) -> float:
@@ -60,7 +59,7 @@ def _wrap_width(text: str, lines: Sequence[str], breaks: Sequence[_Break]) -> fl
     cuts = [each for each in breaks if not each.after_stop]
     stops = len(_ANY_STOP.findall(text))
     is_punctuated = stops * _LONG_SENTENCE >= sum(map(len, lines))
-    ends_in_stop = _ENDS_IN_STOP.search(text.rstrip()[-4:])
+    ends_in_stop = ENDS_IN_STOP.search(text.rstrip()[-16:])
     if not (cuts and is_punctuated and (stops > 2 or ends_in_stop)):
         return float("inf")
     width = sorted(len(line) for line in lines if line)[sum(map(bool, lines)) * 9 // 10]
@@ -76,15 +75,30 @@ def _wrap_width(text: str, lines: Sequence[str], breaks: Sequence[_Break]) -> fl
     return max(min(width, ragged), 0.7 * width)
 
 
+def _breaks(lines: Sequence[str], step: int) -> dict[int, _Break]:
+    """Before each line that has another so many lines above it."""
+    return {
+        number: _break(lines[number - step], lines[number])
+        for number in range(step, len(lines))
+        if lines[number - step] and lines[number]
+    }
+
+
+def _is_double_spaced(lines: Sequence[str]) -> bool:
+    """Whether blank lines alternate with the text, even in the middle of sentences."""
+    if lines.count("") < 0.45 * len(lines):
+        return False
+    breaks = _breaks(lines, 2)
+    mid_sentence = sum(cut.is_mid_sentence for cut in breaks.values())
+    return mid_sentence * 4 > len(breaks) and len(_breaks(lines, 1)) * 10 <= len(breaks)
+
+
 def _passages(text: str) -> Iterator[tuple[int, int]]:
     """The spans that no sentence crosses: paragraphs, headings, list items and unwrapped lines."""
     whole = text.split("\n")
     lines = [line.rstrip() for line in whole]
-    breaks = {
-        number: _break(lines[number - 1], lines[number])
-        for number in range(1, len(lines))
-        if lines[number - 1] and lines[number]
-    }
+    step = 2 if _is_double_spaced(lines) else 1
+    breaks = _breaks(lines, step)
     width = _wrap_width(text, lines, list(breaks.values()))
     # Where sentences start with capitals, lines that often do not are broken by hand.
     has_capitals = len(_STOP_THEN_CAPITAL.findall(text)) * _LONG_SENTENCE >= sum(map(len, lines))
@@ -92,12 +106,13 @@ def _passages(text: str) -> Iterator[tuple[int, int]]:
     is_broken = has_capitals and mid_sentence * 10 > len(breaks)
     start, position, first = 0, 0, ""
     for number, line in enumerate(lines):
-        goes_on = False
+        goes_on = not line and number + 1 in breaks
         if (cut := breaks.get(number)) and not first.startswith("#"):
             if _MARKER.match(line.lstrip()):
                 goes_on = cut.reach > width and not (cut.after_stop or _MARKER.match(first))
-            elif not lines[number - 1].endswith(_TOKENISED_STOPS):
+            elif not lines[number - step].endswith(_TOKENISED_STOPS):
                 goes_on = cut.reach > width or (cut.is_mid_sentence and is_broken)
+                goes_on |= cut.is_mid_sentence and _ends_in_hyphen(lines[number - step])
                 goes_on |= cut.next_word in ".!?" and not cut.after_stop
         if not goes_on:
             if first:
@@ -108,33 +123,22 @@ def _passages(text: str) -> Iterator[tuple[int, int]]:
         yield start, len(text)
 
 
-def _starts(passage: str) -> list[int]:
-    """Of all sentences but the first. The library would also cut `ASP.NET` in two."""
-    starts = (found["start_index"] for found in get_sentence_boundaries("en", passage)[1:])
-    spaced = {at for at in starts if passage[at - 1] == " " or not passage[at - 1].isascii()}
-    return sorted(spaced.union(found.end() for found in _MISSED_END.finditer(passage)))
-
-
-def _split(passage: str) -> Iterator[list[str]]:
-    """The words of each sentence. The library sees single spaces, so layout cannot sway it."""
+def _split(passage: str, language: str, is_glued: bool) -> Iterator[list[str]]:
+    """The words of each sentence. The passage has single spaces, so layout cannot sway it."""
     marker = _MARKER.match(passage)
     skipped = marker.end() if marker else 0  # a list item's number is no sentence
-    starts = (skipped + start for start in _starts(passage[skipped:]))
+    starts = [skipped + start for start in sentence_starts(passage[skipped:], language, is_glued)]
     for first, last in pairwise((0, *starts, len(passage))):
-        sentence, start = passage[first:last], 0
-        if len(sentence) > _LONG_SENTENCE:  # it never splits inside quotes, even stray ones
-            for inner in _starts(sentence.translate(_WITHOUT_QUOTES)):
-                if (end := sentence.rfind(" ", start, inner)) > start:
-                    yield sentence[start:end].split()
-                    start = end
-        yield sentence[start:].split()
+        yield passage[first:last].split()
 
 
-def split_sentences(text: str) -> list[Sentence]:
+def split_sentences(text: str, language: str | None = "en") -> list[Sentence]:
     """Takes prose, hard-wrapped or not, or a sentence per line, with or without full stops."""
     sentences, line, counted = [], 1, 0
+    is_glued = lacks_blanks(text)
     for position, end in _passages(text):
-        for words in filter(None, _split(" ".join(text[position:end].split()))):
+        passage = " ".join(text[position:end].split())
+        for words in filter(None, _split(passage, language or "en", is_glued)):
             joined, start = " ".join(words), text.index(words[0], position)
             if text.startswith(joined, start):
                 position = start + len(joined)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import accumulate
 
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e"
 WORD = re.compile(rf"[^\W_]+(?:[{_MARKS}]+[^\W_]*)*")
@@ -11,6 +12,38 @@ _ASCII_WORDS = bytes(
     ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 10 if code == 10 else 32
     for code in range(256)
 )
+_HAN = "\u3400-\u9fff"
+CHINESE = re.compile(f"[{_HAN}]+")
+_SPACED_CHINESE = re.compile(f"[{_HAN}] [{_HAN}]")
+_WITHOUT_BLANKS = re.compile(f"[{_HAN}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff]")
+_CONTEXT = 12
+_LONG_RUN = re.compile(f"[{_HAN}]{{7}}")
+
+
+def _cut_into_words(run: re.Match[str]) -> str:
+    import rjieba
+
+    return f" {' '.join(rjieba.cut(run[0]))} "
+
+
+def _with_blanks(line: str) -> str:
+    """Chinese is cut into words by jieba, unless the line has been cut already."""
+    if _SPACED_CHINESE.search(line) and not _LONG_RUN.search(line):
+        return line
+    return CHINESE.sub(_cut_into_words, line)
+
+
+def is_word_edge(text: str, at: int) -> bool:
+    """Whether a word can start or end there. In Thai or kana, which have no blanks, any can."""
+    pair = text[at - 1 : at + 1]
+    if at == 0 or len(pair) < 2 or not pair.isalnum():
+        return True
+    if not CHINESE.fullmatch(pair):
+        return not pair.isascii() and bool(_WITHOUT_BLANKS.search(pair))
+    import rjieba
+
+    start = max(at - _CONTEXT, 0)
+    return at - start in accumulate(map(len, rjieba.cut(text[start : at + _CONTEXT])))
 
 
 def blank_out(text: str) -> str:
@@ -19,6 +52,8 @@ def blank_out(text: str) -> str:
         return text.encode().translate(_ASCII_WORDS).decode()
     if "\n" in text:
         return "\n".join(map(blank_out, text.split("\n")))
+    if CHINESE.search(text):
+        text = _with_blanks(text)
     return " ".join(WORD.findall(unicodedata.normalize("NFC", text).lower()))
 
 

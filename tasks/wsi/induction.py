@@ -14,8 +14,9 @@ from threadpoolctl import threadpool_limits
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.outputs import output_files
 from emcomm.experiment.progress import progress_bar
-from emcomm.tasks.text.documents import find_files
+from emcomm.tasks.text.documents import Paths, find_files
 from emcomm.tasks.text.keys import KeyLine, write_answers
+from emcomm.tasks.text.reading import rereadable
 from emcomm.tasks.text.senses import Instance, instance_files
 from emcomm.tasks.text.vectors import Matrix, Vectors
 from emcomm.tasks.wsi import clustering, contexts
@@ -111,21 +112,23 @@ def by_lemma(instances: Iterable[Instance]) -> dict[str, list[Instance]]:
     return dict(lemmas)
 
 
-def with_occurrences(lemmas: Lemmas, settings: Induction) -> Lemmas:
+def with_occurrences(lemmas: Lemmas, settings: Induction, corpus: Paths | None) -> Lemmas:
     """Each lemma's instances, and after them any from the corpus."""
-    if not settings.corpus:
+    if not corpus:
+        settings.refuse_reading("a corpus")
         return lemmas
     from emcomm.tasks.wsi.concordance import find_occurrences
 
     more = find_occurrences(
-        lemmas, settings.corpus, settings.sample, settings.language, settings.seed
+        lemmas, corpus, settings.sample, settings.language, settings.seed, settings
     )
     return {lemma: [*instances, *more[lemma].sample] for lemma, instances in lemmas.items()}
 
 
 def _induce(lemmas: Lemmas, settings: Induction, progress: bool) -> Induced:
-    extended, found = with_occurrences(lemmas, settings), {}
-    source = prepare(extended, settings, settings.corpus, progress)
+    with rereadable(settings.corpus or ()) as corpus:
+        extended, found = with_occurrences(lemmas, settings, corpus), {}
+        source = prepare(extended, settings, corpus, progress)
     with progress_bar("lemma", len(lemmas), shown=progress) as report, threadpool_limits(1):
         for done, (lemma, own) in enumerate(lemmas.items(), 1):
             senses, count = find_senses(extended[lemma], source, settings), len(own)

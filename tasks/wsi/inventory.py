@@ -1,34 +1,29 @@
 """A word's senses in a corpus, each with what a lexicographer needs to recognise it."""
 
-import os
-import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse, special
 
-from emcomm.experiment.archives import ARCHIVES
 from emcomm.experiment.arrays import Flags
 from emcomm.experiment.errors import EmcommError
-from emcomm.tasks.text.documents import Paths, find_files
-from emcomm.tasks.text.senses import SUFFIXES, Instance
-from emcomm.tasks.text.tokens import tokenise
+from emcomm.tasks.text.documents import Paths
+from emcomm.tasks.text.reading import rereadable
+from emcomm.tasks.text.senses import Instance
+from emcomm.tasks.text.tokens import CHINESE, tokenise
 from emcomm.tasks.text.vectors import Vectors
 from emcomm.tasks.wsi.concordance import Occurrences, find_occurrences
+from emcomm.tasks.wsi.corpus_files import find_instance_files
 from emcomm.tasks.wsi.induction import Induced, Senses, find_senses
-from emcomm.tasks.wsi.semeval import locate_instances, read_any_instances
+from emcomm.tasks.wsi.semeval import read_any_instances
 from emcomm.tasks.wsi.settings import Induction
 from emcomm.tasks.wsi.sources import prepare
 from emcomm.tasks.wsi.substitutes import probabilities
 
 _TELLING_WORDS = 8
 _EXAMPLE_LENGTHS = range(40, 240)
-
-
-_ABOUT_DATA = re.compile(r"readme|licen[cs]e|sources\.md|.*\.(key|dtd)$", re.IGNORECASE)
 
 
 class Entry(NamedTuple):
@@ -54,18 +49,10 @@ class Inventory(NamedTuple):
 
 def _occurrences(word: str, corpus: Paths, settings: Induction) -> tuple[Occurrences, bool]:
     """And whether the corpus is plain text, not files of instances."""
-    paths = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
-    files = find_files([locate_instances(Path(path).expanduser()) for path in paths])
-    tables = [file for file in files if file.name.lower().endswith((*SUFFIXES, *ARCHIVES))]
-    others = [file for file in {*files} - {*tables} if not _ABOUT_DATA.match(file.name)]
-    if tables and others:
-        raise EmcommError(
-            f"{tables[0]} would be read as instances and {min(others)} as plain text; "
-            "name files of one kind"
-        )
-    if not tables:
-        found = find_occurrences([word], files, settings.sample, settings.language, settings.seed)
-        return found[word], True
+    if not (tables := find_instance_files(corpus, settings)):
+        sampling = settings.sample, settings.language, settings.seed
+        return find_occurrences([word], corpus, *sampling, settings)[word], True
+    settings.refuse_reading("documents, not files of instances")
     marked = [
         Instance(each.id, word, each.left, each.target, each.right, each.labels)
         for file in tables
@@ -76,11 +63,17 @@ def _occurrences(word: str, corpus: Paths, settings: Induction) -> tuple[Occurre
     return Occurrences([marked[number] for number in sorted(chosen)], len(marked)), False
 
 
+def _is_telling(word: str) -> bool:
+    """Neither a number nor an initial. One Chinese character can be a word."""
+    is_long_enough = len(word) > 1 or bool(CHINESE.match(word))
+    return is_long_enough and not any(map(str.isdigit, word))
+
+
 def _context_words(instances: Sequence[Instance], window: int) -> tuple[Any, list[str]]:
     """Sparse `[instances, words]`: which of the words that recur are in each window."""
     own = {each.target.lower() for each in instances}
     windows = [{*tokenise(e.left)[-window:], *tokenise(e.right)[:window]} - own for e in instances]
-    counts = Counter(word for words in windows for word in words if word.isalpha() and word[1:])
+    counts = Counter(word for words in windows for word in words if _is_telling(word))
     columns = {word: n for n, word in enumerate(sorted(w for w in counts if counts[w] > 1))}
     places = [(row, columns[w]) for row, words in enumerate(windows) for w in words if w in columns]
     entries = np.ones(len(places)), np.array(places, int).reshape(-1, 2).T
@@ -118,15 +111,16 @@ def _examples(senses: Senses, inside: Flags, count: int) -> list[Instance]:
 def take_inventory(
     word: str, corpus: Paths, settings: Induction, examples: int = 3, progress: bool = False
 ) -> Inventory:
-    """`corpus` is text files and folders, or files of instances."""
+    """`corpus` is documents, records and folders of them, or files of instances."""
     if not tokenise(word := word.strip()) or not word.isprintable():
         raise EmcommError(f"{word[:40]!r} is not a word")
     if settings.corpus:
         raise EmcommError("name the corpus after the word, not as the setting `corpus`")
-    (instances, total), is_text = _occurrences(word, corpus, settings)
-    if not instances:
-        raise EmcommError(f"{word[:40]!r} does not occur in the corpus")
-    source = prepare({word: instances}, settings, corpus if is_text else None, progress)
+    with rereadable(corpus) as paths:
+        (instances, total), is_text = _occurrences(word, paths, settings)
+        if not instances:
+            raise EmcommError(f"{word[:40]!r} does not occur in the corpus")
+        source = prepare({word: instances}, settings, paths if is_text else None, progress)
     senses = find_senses(instances, source, settings)
     context = _context_words(instances, max(settings.window, 10))
     proposed = (

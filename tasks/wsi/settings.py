@@ -16,6 +16,8 @@ from emcomm.experiment.settings import (
     merge,
     validate,
 )
+from emcomm.tasks.text.languages import Language
+from emcomm.tasks.text.reading import Reading
 
 MAX_SAMPLE = 5000
 
@@ -33,7 +35,7 @@ class Prompting(Settings):
     """Substitutes kept for each instance."""
 
 
-class Induction(Prompting):
+class Induction(Reading, Prompting):
     method: Literal["ice", "mean", "substitutes"] = "ice"
     """Instance-context embeddings, the plain mean of the context, or an encoder's substitutes."""
     vectors: str | None = None
@@ -54,8 +56,9 @@ class Induction(Prompting):
     """Take a lemma's mean embedding from each of its instances'."""
     temperature: float = Field(3.0, ge=0.1, le=100)
     """Divides the substitutes' logits."""
-    language: str | None = "en"
-    """Of the inflections that are found in a corpus, and merged among substitutes."""
+    language: Language = "en"
+    """A code or name. It picks the rules for a corpus's sentences, and the inflections that are
+    found there and merged among substitutes."""
     senses: int | None = Field(None, ge=1, le=100)
     """Fixes the number of clusters. By default it is chosen for each lemma."""
     rule: Literal["silhouette", "pham"] = "silhouette"

@@ -39,6 +39,7 @@ def _train(lemmas: Lemmas, corpus: Paths | None, settings: Induction, progress: 
         print("No --vectors: training skip-gram on the given text", file=sys.stderr)
     if corpus:
         recipe = _recipe(1 + sum(file.stat().st_size for file in find_files(corpus)), settings)
+        recipe |= settings.reading
         return embeddings.train(corpus, progress=progress, seed=settings.seed, **recipe)
     texts = dict.fromkeys(each.text for each in itertools.chain(*lemmas.values()))
     recipe = _recipe(sum(map(len, texts)), settings)

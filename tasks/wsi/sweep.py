@@ -15,6 +15,7 @@ from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.settings import Tree, validate
 from emcomm.tasks.task import Goals, Share, Step, Task
 from emcomm.tasks.text.keys import KeyLine
+from emcomm.tasks.text.reading import Reading
 from emcomm.tasks.text.senses import Instance
 from emcomm.tasks.text.tokens import tokenise
 from emcomm.tasks.text.vectors import Vectors
@@ -25,6 +26,7 @@ from emcomm.tasks.wsi.sources import Source, check_vectors, prepare
 from emcomm.tasks.wsi.substitutes import Substitutes
 
 _GRADED, _SINGLE = ("geometric_mean", "fbc", "fnmi"), ("harmonic_mean", "fbc", "fnmi")
+_GROUPS = (*Prompting.model_fields, *Reading.model_fields)
 
 
 class InductionTrial(Induction):
@@ -55,7 +57,7 @@ def _unpack(names: list[str], inputs: Arrays) -> Source:
 
 class WsiTask(Task[InductionTrial]):
     metrics: ClassVar[Goals] = dict.fromkeys((*_GRADED, *(f"single_{m}" for m in _SINGLE)), "max")
-    input_settings = ("data", "vectors", "corpus", "sample", "language", *Prompting.model_fields)
+    input_settings = ("data", "vectors", "corpus", "sample", "language", *_GROUPS)
     tuned_on = frozenset({"data"})
     presets: ClassVar[Mapping[str, Tree]] = {
         "wsi": {
@@ -77,7 +79,7 @@ class WsiTask(Task[InductionTrial]):
     def read_inputs(self) -> Arrays:
         benchmark = read_benchmark(self.settings.data)
         tuning = benchmark.only(benchmark.tuned or set(benchmark.lemmas[::3]))
-        lemmas = with_occurrences(by_lemma(tuning.instances), self.settings)
+        lemmas = with_occurrences(by_lemma(tuning.instances), self.settings, self.settings.corpus)
         # Skip-gram, if it must be trained, reads all the text, as it does in `wsi induce`.
         text = lemmas if self.settings.encoder else by_lemma(benchmark.instances)
         instances = list(itertools.chain(*lemmas.values()))

@@ -14,9 +14,10 @@ from emcomm.tasks.summarization import Rouge
 from emcomm.tasks.summarization.evaluation import Benchmark
 from emcomm.tasks.summarization.topics import read_topics
 from emcomm.tasks.summarization.word_lists import irregular_forms
+from tests.support.command_line import printed, refusal, result
 
 RELEASE = Path(str(files("rouge_metric"))) / "RELEASE-1.5.5"
-NAMES = {"1": "rouge1", "2": "rouge2", "4": "rouge4", "SU4": "rouge_su4"}
+NAMES = {"1": "rouge1", "2": "rouge2", "4": "rouge4", "SU4": "rouge_su4", "L": "rouge_l"}
 WORDS = (
     "the a of is not Room rooms room's well-kept accidental accident accidents mice mouse went "
     "going agreed agreement hopping hoped hope relational relate relations geology geological "
@@ -43,11 +44,11 @@ def perl_rouge(tmp_path_factory):
                 path.write_bytes(text.encode())
             lines.append(" ".join(map(str, paths)))
         (home / "list").write_text("\n".join(lines))
-        options = f"-n 4 -x -m -2 4 -u -f A -p 0.5 -r 10 -d -z SPL {flags}".split()
+        options = f"-n 4 -m -2 4 -u -f A -p 0.5 -r 10 -d -z SPL {flags}".split()
         command = ["perl", f"-I{RELEASE}", RELEASE / "ROUGE-1.5.5.pl", "-e", home, *options]
         out = subprocess.run([*command, home / "list", "A"], capture_output=True, text=True).stdout
-        found = re.findall(r"ROUGE-(1|2|4|SU4) Eval (\d+)\.A R:(\S+) P:(\S+) F:(\S+)", out)
-        assert len(found) == 4 * len(cases)
+        found = re.findall(r"ROUGE-(1|2|4|SU4|L) Eval (\d+)\.A R:(\S+) P:(\S+) F:(\S+)", out)
+        assert len(found) == 5 * len(cases)
         return {(int(case) - 1, NAMES[n]): tuple(map(float, rest)) for n, case, *rest in found}
 
     return run
@@ -56,6 +57,8 @@ def perl_rouge(tmp_path_factory):
 def assert_agreement(expected, cases, **options):
     scores = [Rouge(references, **options)(summary) for summary, *references in cases]
     for (case, name), values in expected.items():
+        if name == "rouge_l" and "size" in options:
+            continue  # the script then applies its limit to each line, not to the text
         assert scores[case][name] == pytest.approx(values, abs=2e-5), (cases[case], name)
 
 
@@ -114,3 +117,34 @@ def test_opinosis_scores_as_in_the_script(perl_rouge, shared_data):
         names = ["rouge1_recall", "rouge1_precision", "rouge1_f", "rouge2_f", "rouge_su4_f"]
         means = np.mean([[row[name] for name in names] for row in benchmark.score(leads)], 0)
         assert means == pytest.approx([30.73, 16.16, 20.22, 3.21, 6.61], abs=0.01)
+
+
+def test_rouge_l_gives_lins_example():
+    """Lin (2004), section 3.2: the union of the two subsequences is w1 w2 w3 w5."""
+    score = Rouge("w1 w2 w3 w4 w5")("w1 w2 w6 w7 w8\nw1 w3 w8 w9 w5")["rouge_l"]
+    assert score[:2] == pytest.approx((4 / 5, 4 / 10))
+
+
+@pytest.mark.parametrize(
+    "text", ["The ferry runs on time.", "नौका समय पर चलती है।", "渡轮在中午恢复了正常的班次。"]
+)
+def test_a_text_scores_one_against_itself(text):
+    assert {score.f for score in Rouge(text)(text).values()} == {1}
+
+
+def test_other_languages_keep_their_words():
+    assert Rouge("Порт открылся в 2020 году")("Совет выбрали 2020 голосов")["rouge1"].recall == 0.2
+    assert Rouge("på ön")("pö än")["rouge1"].f == 0
+    assert Rouge("в порту", True, language="Russian")("и порты")["rouge1"].f == 1
+
+
+def test_the_command_pairs_files_lines_and_records(tmp_path):
+    for name, text in {"s": "a b\nc d\n", "r": "a b\nc e\n", "short": "a b"}.items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "r.csv").write_text("gold\na b\nd c\n")
+    summary, reference = tmp_path / "s", tmp_path / "r"
+    assert "0.7500" in printed("rouge", summary, reference)
+    assert result("rouge", summary, reference, "--by-line")["scores"]["rouge2"]["f"] == 0.5
+    paired = result("rouge", summary, tmp_path / "r.csv", "--by-line", "--reference-field", "gold")
+    assert [paired["scores"][name]["f"] for name in ("rouge1", "rouge_l")] == [1, 0.75]
+    assert "paired in order" in refusal("rouge", summary, tmp_path / "short", "--by-line")

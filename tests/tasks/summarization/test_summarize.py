@@ -6,6 +6,7 @@ import sys
 import textwrap
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -141,3 +142,55 @@ def test_any_text_gets_a_summary_within_its_budget(words, name, unit, budget, bi
     sizes = {"sentences": text.split("\n"), "words": text.split(), "bytes": f"{text}\n".encode()}
     assert text
     assert len(sizes[unit]) <= budget
+
+
+def test_a_broken_word_loses_its_hyphen_and_a_sentence_its_footnote():
+    text = "The harbour reopened and the coun-\ncil paid for it.[3] The ferry ran on time again."
+    assert str(summarize(text)).startswith("The harbour reopened and the council paid for it.\n")
+
+
+def test_each_record_gets_a_row(tmp_path):
+    records, out = tmp_path / "a.jsonl", tmp_path / "summaries.csv"
+    bodies = [PARAGRAPHS[1], "", "=1+1 is a formula."]
+    pd.DataFrame({"id": [7, 8, 9], "body": bodies}).to_json(records, orient="records", lines=True)
+    command = "summarize", records, "--field", "body", "--sentences", 1
+    first = "The council will close the harbour bridge for repairs in May."
+    rows = result(*command, "--each")["summaries"]
+    expected = [("7", first), ("8", ""), ("9", bodies[2])]
+    assert [(row["id"], row["summary"]) for row in rows] == expected
+    assert printed(*command, "--each").splitlines()[1] == f"{records}\t1\t7\t{first}"
+    assert result(*command)["sentences"][0]["source"] == f"{records}#1"
+    out.write_text("mine")
+    assert "--force" in refusal(*command, "--out", out)
+    printed(*command, "--out", out, "--force")
+    assert pd.read_csv(out).summary.fillna("").tolist() == [first, "", f"'{bodies[2]}"]
+
+
+def test_a_language_picks_stems_and_stop_words():
+    text = (
+        "Und der Hund war da und er war es auch. Und die Katze war da und sie war es auch. "
+        "Und der Wind war da und er war es auch. Alte Brücken brauchen teure Kabel. "
+        "Eine alte Brücke braucht Kabel."
+    )
+    plain = {"sentences": 1, "lead": 0, "readable": False, "idf": 0}
+    assert "Brücke" in str(summarize(text, language="German", **plain))
+    assert "Brücke" not in str(summarize(text, **plain))
+    with pytest.raises(EmcommError, match="'german'"):
+        summarize(text, language="germn")
+    with pytest.raises(EmcommError, match="only for English"):
+        summarize(text, language="de", similarity="positive")
+
+
+def test_a_long_article_gives_its_definition_and_whole_short_sentences():
+    random = np.random.default_rng(0)
+    words = [f"topic{number}" for number in range(400)]
+    common = " and ".join(words[:12])
+    subjects = ["Terns", "Gulls", "Auks", "Skuas"] * 20
+    body = [f"{each} like {' and '.join(random.choice(words[:120], 5))}." for each in subjects]
+    body += [f"Terns said of {common}:", f"Terns eat {' and '.join(words[:60])}."]
+    opening = "Terns are slender migratory seabirds of coasts, rivers and wetlands worldwide."
+    text = "\n\n".join(["Tern", opening, *body[::-1]])
+    chosen = str(summarize(text, sentences=3)).splitlines()
+    assert chosen[0] == opening
+    assert all(line.endswith(".") and len(line.split()) < 20 for line in chosen)
+    assert opening not in str(summarize(text, sentences=3, readable=False))

@@ -1,3 +1,4 @@
+# ruff: noqa: RUF001
 import textwrap
 
 import pytest
@@ -67,3 +68,31 @@ def test_sentences_hold_all_the_text_and_know_their_place(piece, repeats):
     for sentence in sentences:
         assert " ".join(text[sentence.start : sentence.end].split()) == sentence.text
         assert sentence.line == 1 + text.count("\n", 0, sentence.start)
+
+
+@pytest.mark.parametrize(
+    ("language", "between", "sentences"),
+    [
+        ("en", " ", ["It dates from the '60s.", "Rock 'n' roll came.", "The boys' band plays."]),
+        ("en", " ", ['It has 12" beams.', "They are oak.", 'Each plank is 2" thick.']),
+        ("en", " ", ["It was small :( but clean.", "We slept.", "We will return :) soon."]),
+        ("en", " ", ["They fly.[1]", "They rest.[2][3]", "They feed.¹", "They grew.12", "So."]),
+        ("en", " ", ['"We are ready. We go," he said.', "He left (see p. 4. It is long).", "So."]),
+        ("en", " ", ['"Is it?" he asked.', "He said 'Go now. It's late.'", "(It rained.)", "So."]),
+        ("en", "", ["The pier is shut.", "Ferries wait.", "Mr.Smith left!", "Repairs go on."]),
+        ("en", " ", ["Pass a torch.Tensor here.", "It works.", "It is fast.", "Try it.", "Go."]),
+        ("de", " ", ["Am 3. Mai kam z.B. Schnee.", "»Gut. Ja.«", "Er lebte im 20. Jahrhundert."]),
+        ("ru", " ", ["Он жил в Москве, т.е. дома.", "Ф. Тютчев уехал."]),
+        ("sv", " ", ["Det är t.ex. bra.", "Han kom kl. 5 igår."]),
+        ("fr", " ", ["M. Dupont est là !", "« Oui. Non. »", "Il part."]),
+        ("zh", "", ["他说“好。走吧。”", "我们走了。", "“好。”"]),
+    ],
+)
+def test_marks_and_languages(language, between, sentences):
+    assert [each.text for each in split_sentences(between.join(sentences), language)] == sentences
+
+
+@pytest.mark.parametrize("width", [35, 50, 60, 72])
+def test_double_spacing_changes_no_sentence(width):
+    wrapped = "\n\n".join(textwrap.fill(" ".join(paragraph), width) for paragraph in PARAGRAPHS)
+    assert texts(wrapped.replace("\n", "\n\n")) == SENTENCES

@@ -1,0 +1,40 @@
+"""The settings that every text tool reads its documents by."""
+
+import io
+from typing import Any, Literal
+
+from pydantic import field_validator
+
+from emcomm.experiment.idle import IdleSettingError
+from emcomm.experiment.settings import Settings
+
+Format = Literal["text", "markdown", "html", "pdf", "docx", "jsonl", "json", "csv", "parquet"]
+
+
+class Reading(Settings):
+    field: str | None = None
+    """The field or column that holds the text of JSON, CSV and Parquet. By default `text`."""
+    encoding: str | None = None
+    """Of the text files, such as `cp1251` or `gb18030`. By default it is detected."""
+    format: Format | None = None
+    """Of every file. By default a file's name tells, or else its first bytes."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _check_encoding(cls, name: str | None) -> str | None:
+        try:
+            io.TextIOWrapper(io.BytesIO(), name or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(f"unknown encoding {name!r}; try utf-8, cp1251 or gb18030") from None
+        return name
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """These settings alone, out of a tool's."""
+        return {name: getattr(self, name) for name in Reading.model_fields}
+
+    def refuse_reading(self, need: str) -> None:
+        """Call it where no documents are read."""
+        for name, value in self.reading.items():
+            if value:
+                raise IdleSettingError(name, need)
