@@ -2,7 +2,8 @@
 
 from emcomm.analysis.color.humans import estimate_prior, survey_table
 from emcomm.analysis.disentanglement.pipeline import disentangle
-from emcomm.analysis.pipeline import Analysis, analyze, measure
+from emcomm.analysis.pipeline import analyze, measure
+from emcomm.analysis.report.publishing import Analysis
 from emcomm.analysis.reproductions.study import reproduce
 from emcomm.analysis.sweeps.ranking import sweep
 

@@ -1,43 +1,29 @@
 """From run folders to tables, and from those to a report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from emcomm.analysis.population.conditions import baseline_condition, compare
 from emcomm.analysis.population.dialects import SAME_DIALECT
 from emcomm.analysis.population.folders import open_folders
-from emcomm.analysis.population.games import References, by_game
+from emcomm.analysis.population.games import (
+    GameAnalysis,
+    Modules,
+    References,
+    game_analyses,
+    users_modules,
+)
 from emcomm.analysis.population.history import History, read_history
 from emcomm.analysis.population.tables import DESCRIPTION, common_tables
-from emcomm.analysis.report import frames
 from emcomm.analysis.report.frames import RUN, Tables
+from emcomm.analysis.report.publishing import Analysis, publish
 from emcomm.analysis.statistics.intervals import summarize
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.report_folder import ReportFolder
 from emcomm.experiment.runs import fresh_location
-
-if TYPE_CHECKING:
-    from emcomm.analysis.report.page import Section
-
-_OWN = ", by the game's analysis"
-
-
-@dataclass(frozen=True)
-class Analysis:
-    """A written report, and its tables."""
-
-    folder: Folder
-    tables: Tables
-    figures: list[str]
-
-    @property
-    def files(self) -> dict[str, Any]:
-        where = {"out": str(self.folder), "report": f"{self.folder}/report.html"}
-        return where | {"figures": self.figures, "tables": list(self.tables)}
 
 
 def read_histories(
@@ -48,21 +34,38 @@ def read_histories(
     return [read_history(source, dialect) for source in open_folders(locations, pool)]
 
 
-def tabulate(histories: Sequence[History], wcs: Location | None, prior: Location | None) -> Tables:
+def _with_columns(runs: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
+    """A game's measures of its runs. Where both have a column, the game's values win."""
+    aligned = runs[RUN].merge(own, "left", RUN).drop(columns=RUN)
+    shared = {name: aligned[name].fillna(runs[name]) for name in aligned if name in runs}
+    return runs.assign(**shared).join(aligned.drop(columns=list(shared)))
+
+
+def tabulate(
+    histories: Sequence[History],
+    wcs: Location | None,
+    prior: Location | None,
+    games: Sequence[GameAnalysis] | None = None,
+    baseline: str | None = None,
+) -> Tables:
     references = References(Path(wcs) if wcs else None, Path(prior) if prior else None)
-    tables, measured = common_tables(histories), []
-    for game, played in by_game(histories):
-        own = game.tables(played, references)
-        measured += [own.pop("runs")] if "runs" in own else []
+    against = baseline and baseline_condition(histories, baseline)
+    tables = common_tables(histories)
+    for game in game_analyses(histories) if games is None else games:
+        own = game.tables(references)
+        if "runs" in own:
+            tables["runs"] = _with_columns(tables["runs"], own.pop("runs"))
+        if taken := sorted(own.keys() & {"summary", "differences", *tables}):
+            raise EmcommError(f"{game.module.__name__} makes a table {taken[0]!r}, which exists")
         tables |= own
-    if measured:
-        runs = tables["runs"].merge(pd.concat(measured), "left", RUN, suffixes=("", _OWN))
-        for name in runs.filter(like=_OWN):  # measured here, and also logged by newer runs
-            logged = name.removesuffix(_OWN)
-            runs[logged] = runs.pop(name).fillna(runs[logged])
-        tables["runs"] = runs
-    measures = list(tables["runs"].columns.drop(DESCRIPTION))
-    return {"summary": summarize(tables["runs"], ["condition"], measures), **tables}
+    runs = tables["runs"]
+    measures = list(runs.drop(columns=DESCRIPTION).select_dtypes(["number", "bool"]))
+    summary = summarize(runs, ["condition"], measures)
+    if len(summary) > 1:
+        tables["differences"] = compare(runs, measures, against or None)
+    elif baseline:
+        raise EmcommError("a baseline needs another condition to compare with it")
+    return {"summary": summary, **tables}
 
 
 def measure(
@@ -70,20 +73,12 @@ def measure(
     wcs: Location | None = None,
     prior: Location | None = None,
     dialect: float = SAME_DIALECT,
+    baseline: str | None = None,
+    sections: Modules = (),
 ) -> Tables:
     """The tables of `analyze`, as DataFrames by name. Nothing is drawn or saved."""
-    return tabulate(read_histories(locations, dialect), wcs, prior)
-
-
-def publish(
-    place: ReportFolder, title: str, tables: Tables, sections: Sequence["Section"]
-) -> Analysis:
-    from emcomm.analysis.report.page import write_report
-
-    with place.replacing() as draft:
-        frames.save_all(draft, tables)
-        figures = write_report(draft, title, sections)
-    return Analysis(place.folder, tables, figures)
+    users, histories = users_modules(sections), read_histories(locations, dialect)
+    return tabulate(histories, wcs, prior, game_analyses(histories, users), baseline)
 
 
 def analyze(
@@ -91,27 +86,31 @@ def analyze(
     wcs: Location | None = None,
     prior: Location | None = None,
     dialect: float = SAME_DIALECT,
+    baseline: str | None = None,
+    sections: Modules = (),
     out: Location | None = None,
     force: bool = False,
 ) -> Analysis:
     """Write `report.html`, `figures` and `tables` for run folders, or for folders of them.
 
     `wcs` is human naming data, and `prior` the needs that efficiency is measured under.
+    `baseline` names the condition that the others are compared with.
+    `sections` are modules of your own, or their names, that add to the report.
     `out` is by default `analysis` inside a single location, or else a new folder under `runs`.
     `force` replaces files there that an earlier `analyze` did not write.
     """
-    from emcomm.analysis.population.sections import details, overview
+    from emcomm.analysis.population import report, settings  # tables need no matplotlib
 
-    histories = read_histories(locations, dialect)
-    tables = tabulate(histories, wcs, prior)
-    sections = [
-        overview(histories, tables),
-        *(part for game, played in by_game(histories) for part in game.sections(played, tables)),
-        *details(histories, tables),
+    users, histories = users_modules(sections), read_histories(locations, dialect)
+    games = game_analyses(histories, users)
+    tables = tabulate(histories, wcs, prior, games, baseline)
+    options = {"wcs": wcs, "prior": prior, "dialect": dialect, "baseline": baseline}
+    named = {"sections": [module.__name__ for module in users]}
+    folders = [str(Folder(location)) for location in locations]
+    parts = [
+        *report.sections(histories, games, tables),
+        settings.settings_section(histories, games, folders, options | named),
     ]
     inside = f"{Folder(locations[0]).location}/analysis" if len(locations) == 1 else None
-    count, others = len(tables["runs"]), len(histories) - 1
-    title = f"{count:,} run{'s' * (count > 1)} in {histories[0].source.name}"
-    title += f" and {others:,} more folder{'s' * (others > 1)}" if others else ""
     place = ReportFolder(out or inside or fresh_location("analysis"), "analyze", force)
-    return publish(place, title, tables, sections)
+    return publish(place, report.title(histories, tables), tables, parts)

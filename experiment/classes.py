@@ -56,17 +56,22 @@ def _is_installed(name: str) -> bool:
     return not package or package in sys.modules or importlib.util.find_spec(package) is not None
 
 
+def find_named(kind: str, name: str) -> Any:
+    """A `module` or `module:name`, from an installed package or the working folder."""
+    if not _is_installed(name) and str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
+        raise EmcommError(f"cannot load the {kind} {name!r}: {error}") from None
+
+
 def find_class(kind: str, name: str, built_in: Mapping[str, str], base: type) -> Any:
     """A built-in class, or `module:Class` from an installed package or the working folder."""
     if ":" not in name and name not in built_in:
         valid = [*built_in, "module:Class"]
         raise EmcommError(f"unknown {kind} {name!r}; {suggestion(name, valid)}")
-    if name not in built_in and not _is_installed(name) and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    try:
-        found = pkgutil.resolve_name(built_in.get(name, name))
-    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-        raise EmcommError(f"cannot load the {kind} {name!r}: {error}") from None
+    found = find_named(kind, built_in.get(name, name))
     if not (isinstance(found, type) and issubclass(found, base)):
         raise EmcommError(f"{name!r} is not a subclass of {base.__module__}.{base.__name__}")
     if missing := sorted(getattr(found, "__abstractmethods__", ())):

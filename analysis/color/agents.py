@@ -79,4 +79,7 @@ def with_nearest_human(agents: pd.DataFrame, humans: pd.DataFrame) -> pd.DataFra
         nearest_name=nearest.name.to_numpy(),
         nearest_rand=scores.max(1),
         human_rand=mean,
+        nearest_human_terms=nearest.terms.to_numpy(np.int64),
+        nearest_human_epsilon=nearest.epsilon.to_numpy(),
+        nearest_human_kl_loss=nearest.kl_loss.to_numpy(),
     )

@@ -1,7 +1,7 @@
 """What the color game adds to the analysis of a run."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,18 +12,19 @@ from emcomm.analysis.color.humans import human_table
 from emcomm.analysis.color.space import Space, chip_input
 from emcomm.analysis.population.games import References
 from emcomm.analysis.population.history import History
+from emcomm.analysis.report import Section
 from emcomm.analysis.report.frames import RUN, Tables
+from emcomm.analysis.report.glossary import describe
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.color.chips import CELLS
 from emcomm.tasks.color.naming import read_naming
 from emcomm.tasks.color.priors import UNIFORM, read_prior
 
-if TYPE_CHECKING:
-    from emcomm.analysis.report.page import Section
-
 _PAIRS = [("human", "human"), ("agent", "agent")]
 _PAIRS += [("human", other) for other in ("agent", "optimum", "kmeans", "random")]
 _NOT_AVERAGED = ["community", "terms", "map", "nearest_lang", "nearest_name"]
+_NOT_AVERAGED += [f"nearest_human_{name}" for name in ("terms", "epsilon", "kl_loss")]
+MEASURES = {"accuracy": describe("bottleneck_accuracy")}
 
 
 def _space(histories: Sequence[History], references: References) -> Space:
@@ -59,7 +60,24 @@ def tables(histories: Sequence[History], references: References) -> Tables:
     }
 
 
-def sections(histories: Sequence[History], tables: Tables) -> list["Section"]:
+def headline(histories: Sequence[History], tables: Tables) -> str:
+    languages = tables["languages"]
+    emerged = f"The emerged languages' mean inefficiency is {languages.epsilon.mean():z.2f} bits"
+    if "humans" not in tables:
+        return f"{emerged}, where 0 is optimal."
+    nearest = languages.loc[languages.nearest_rand.idxmax()]
+    return (
+        f"{emerged}, against {tables['humans'].epsilon.mean():.2f} for human languages; 0 is "
+        f"optimal. The closest match is with {nearest.nearest_name}, at an adjusted Rand index of "
+        f"{nearest.nearest_rand:.2f}."
+    )
+
+
+def resolved(history: History) -> dict[str, Any]:
+    return {"game.prior": "uniform", "game.smoothing": "22.4 on each axis"}
+
+
+def sections(histories: Sequence[History], tables: Tables) -> list[Section]:
     from emcomm.analysis.color.sections import color_sections  # tables need no matplotlib
 
     return color_sections(histories, tables)

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from emcomm.analysis.pipeline import Analysis, publish
 from emcomm.analysis.report.frames import Tables
+from emcomm.analysis.report.publishing import Analysis, publish
 from emcomm.analysis.statistics.intervals import summarize
 from emcomm.experiment.folder import Location
 from emcomm.experiment.repeats import require_unedited_files

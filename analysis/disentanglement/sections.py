@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from emcomm.analysis.report import plotting
+from emcomm.analysis.report import Block, Plot, Section, Table, plotting
 from emcomm.analysis.report.frames import Tables
-from emcomm.analysis.report.page import Block, Plot, Section, Table
 from emcomm.analysis.report.plotting import GRAY, PALETTE
 from emcomm.analysis.statistics.intervals import summarize
 from emcomm.experiment.runs import Run

@@ -4,8 +4,8 @@ from typing import Any
 
 from emcomm.analysis.disentanglement.pipeline import tabulate
 from emcomm.analysis.disentanglement.sections import sections
-from emcomm.analysis.pipeline import Analysis, publish
-from emcomm.analysis.report.page import Section, Table
+from emcomm.analysis.report import Section, Table
+from emcomm.analysis.report.publishing import Analysis, publish
 from emcomm.experiment.folder import Location
 from emcomm.experiment.report_folder import ReportFolder
 from emcomm.experiment.settings import Assignments, ConfigFile, given_layers

@@ -12,26 +12,32 @@ from emcomm.analysis.guess_who.grounding import Board
 from emcomm.analysis.report import plotting
 
 _IN_MATRIX, _ON_MAP, _DIALOGUES, _CANDIDATES_SHOWN = 32, 150, 6, 8
-_RIGHT, _WRONG = plotting.PALETTE[2], plotting.PALETTE[1]
+_ACROSS = 16
+_TURNS_SHOWN = 3
 
 
-def _face(axes: Axes, image: Any, x: float, y: float) -> None:
-    """One unit wide, on axes whose y runs downwards."""
-    axes.imshow(image, extent=(x - 0.47, x + 0.47, y + 0.47, y - 0.47), interpolation="lanczos")
+def _faces(axes: Axes, images: Any, y: float) -> None:
+    """A row of them, one unit apart from x = 0 on. As one picture, they draw quicker."""
+    count, height, width, channels = images.shape
+    framed = np.pad(images, [(0, 0), (1, 1), (1, 1), (0, 0)], constant_values=255)
+    strip = framed.swapaxes(0, 1).reshape(height + 2, count * (width + 2), channels)
+    axes.imshow(strip, extent=(-0.5, count - 0.5, y + 0.5, y - 0.5), interpolation="bilinear")
 
 
 def answer_matrix(board: Board) -> Figure:
-    shown = board.spaced(_IN_MATRIX)
-    shown = shown[np.lexsort(board.answers(0)[shown].T[::-1])]
-    answers = board.answers(0)[shown]
-    figure = Figure((10, min(14, 0.6 + 9.4 * (board.words + 1) / len(shown))), layout="constrained")
-    axes = figure.subplots()
-    edges = np.arange(len(shown) + 1) - 0.5, np.arange(board.words + 1) - 0.5
-    axes.pcolormesh(*edges, answers.T, cmap="Blues", vmin=-0.15, vmax=1.15, edgecolors="white")
-    for place, portrait in enumerate(shown):
-        _face(axes, board.images[portrait], place, -1)
-    axes.set(xlim=(-0.5, len(shown) - 0.5), ylim=(board.words - 0.5, -1.5), ylabel="question")
-    axes.set(xticks=[], yticks=range(board.words), frame_on=False)
+    answers, shown = board.answers(0), board.spaced(_IN_MATRIX)
+    shown = shown[np.lexsort(answers[shown].T[::-1])]
+    parts = np.array_split(shown, -(-len(shown) // _ACROSS))
+    height = min(9, 0.3 + 4.0 * (board.words + 1) / max(len(parts[0]), 10))
+    figure, grid = plotting.panels(len(parts), height=height)
+    for axes, part in zip(grid, parts, strict=True):
+        edges = np.arange(len(part) + 1) - 0.5, np.arange(board.words + 1) - 0.5
+        look = {"cmap": "Greys", "vmin": -0.15, "vmax": 1.3, "edgecolors": "white"}
+        axes.pcolormesh(*edges, answers[part].T, **look)  # type: ignore[arg-type]
+        _faces(axes, board.images[part], -1)
+        axes.set(xlim=(-0.5, len(parts[0]) - 0.5), ylim=(board.words - 0.5, -1.5))
+        questions = range(0, board.words, -(-board.words // 32))
+        axes.set(xticks=[], yticks=questions, ylabel="question", frame_on=False)
     return figure
 
 
@@ -53,11 +59,14 @@ def face_map(board: Board) -> Figure:
     size = np.array([rows * 3 // 2, rows])
     wanted = ((points - points.min(0)) / np.ptp(points, axis=0).clip(1e-9) * (size - 1))[code]
     cells = np.indices(tuple(size)).reshape(2, -1).T
-    figure = Figure((9, 6), layout="constrained")
-    axes = figure.subplots()
+    _, height, width, channels = board.images.shape
+    sheet = np.full((size[1], height + 2, size[0], width + 2, channels), 255, np.uint8)
     for face, cell in zip(*linear_sum_assignment(cdist(wanted, cells, "sqeuclidean")), strict=True):
-        _face(axes, board.images[shown[face]], *cells[cell])
-    axes.set(xlim=(-0.5, size[0] - 0.5), ylim=(size[1] - 0.5, -0.5))
+        x, y = cells[cell]
+        sheet[y, 1:-1, x, 1:-1] = board.images[shown[face]]
+    figure = plotting.NotebookFigure((7.5, 5))
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.imshow(sheet.reshape(size[1] * (height + 2), -1, channels), interpolation="bilinear")
     axes.set_axis_off()
     return figure
 
@@ -65,45 +74,46 @@ def face_map(board: Board) -> Figure:
 def meanings(table: pd.DataFrame) -> Figure:
     strongest = table.groupby("attribute", sort=False).bits.max().nlargest(40).index
     rows = table[table.attribute.isin(strongest)]
-    bits, p = (
-        rows.pivot(index="question", columns="attribute", values=name) for name in ("bits", "p")
+    bits, link, answer = (
+        rows.pivot(index="attribute", columns="question", values=name)
+        for name in ("bits", "link", "answer")
     )
-    figure = Figure(
-        (min(10, 2.5 + 0.4 * bits.shape[1]), 1.6 + 0.3 * len(bits)), layout="constrained"
-    )
-    axes = figure.subplots()
-    figure.colorbar(axes.imshow(bits, cmap="Blues", vmin=0, aspect="auto"), label="bits")
-    axes.scatter(*np.nonzero(p.to_numpy() < 0.05)[::-1], color=_WRONG, edgecolors="white")
-    axes.set_xticks(
-        range(bits.shape[1]), map(plotting.label, bits.columns), rotation=45, ha="right"
-    )
-    axes.set(yticks=range(len(bits)), ylabel="question")
+    width = min(plotting.WIDE, 3 + 0.3 * bits.shape[1])
+    figure, (axes,) = plotting.panels(1, height=1.2 + 0.24 * len(bits), width=width)
+    image = axes.imshow(bits, cmap="Greys", vmin=0, vmax=1, aspect="auto")
+    figure.colorbar(image, label="information (bits)")
+    for row, column in np.argwhere(link.to_numpy() != "none"):
+        color = "white" if bits.iat[row, column] > 0.55 else "black"
+        text = str(answer.iat[row, column])
+        axes.text(column, row, text, color=color, ha="center", va="center", in_layout=False)
+    axes.set_yticks(range(len(bits)), [plotting.label(name, 22) for name in bits.index])
+    axes.set(xticks=range(0, bits.shape[1], -(-bits.shape[1] // 12)), xlabel="question")
     return figure
+
+
+def _draw_game(axes: Axes, board: Board, game: Any) -> None:
+    by_importance = sorted(
+        game.candidates, key=lambda name: name not in (game.stimulus, game.guess)
+    )
+    shown = [name for name in game.candidates if name in by_importance[:_CANDIDATES_SHOWN]]
+    _faces(axes, board.images[[board.names.index(name) for name in shown]], 0)
+    for name, style in ((game.guess, "--"), (game.stimulus, "-")):
+        corner = (shown.index(name) - 0.48, -0.48)
+        axes.add_patch(Rectangle(corner, 0.96, 0.96, fill=False, ls=style, lw=2, clip_on=False))
+    symbols = game.message.split()
+    turns = [f"question {q}, answer {a}" for q, a in zip(symbols[::2], symbols[1::2], strict=True)]
+    if len(turns) > _TURNS_SHOWN:
+        turns[_TURNS_SHOWN - 1 :] = [f"and {len(turns) - _TURNS_SHOWN + 1} more questions"]
+    verdict = "the guess is right" if game.reward else "the guess is wrong"
+    axes.set_title("\n".join([*turns, verdict]), loc="left")
+    axes.set(xlim=(-0.5, max(len(shown), 4) - 0.5), xticks=[], yticks=[], anchor="NW")
+    axes.set_axis_off()
 
 
 def dialogues(board: Board) -> Figure:
     games = board.dialogues[board.dialogues.run == board.history.source.first_run][:_DIALOGUES]
-    place = {name: index for index, name in enumerate(board.names)}
-    width = min(_CANDIDATES_SHOWN, len(games.candidates.iloc[0]))
-    figure = Figure((0.7 * (width + 7), 0.8 * len(games)), layout="constrained")
-    axes = figure.subplots()
-    for row, game in enumerate(games.itertuples()):
-        kept = sorted(game.candidates, key=lambda name: name not in (game.stimulus, game.guess))[
-            :width
-        ]
-        for column, name in enumerate(name for name in game.candidates if name in kept):
-            _face(axes, board.images[place[name]], column, 1.15 * row)
-            if name in (game.stimulus, game.guess):
-                color = _RIGHT if name == game.stimulus else _WRONG
-                corner = (column - 0.47, 1.15 * row - 0.47)
-                axes.add_patch(Rectangle(corner, 0.94, 0.94, fill=False, color=color, linewidth=2))
-        symbols = game.message.split()
-        turns = [f"question {q}: {a}" for q, a in zip(symbols[:6:2], symbols[1:6:2], strict=True)]
-        verdict = (
-            "guesses the target (green)" if game.reward else "guesses the red one, not the green"
-        )
-        text = ", ".join(turns + ["…"] * (len(symbols) > 6))
-        axes.text(width - 0.2, 1.15 * row, f"{text}\n{verdict}", va="center")
-    axes.set(xlim=(-0.6, width + 6.4), ylim=(1.15 * len(games) - 0.55, -0.6))
-    axes.set_axis_off()
+    turns = min(len(games.message.iloc[0].split()) // 2, _TURNS_SHOWN)
+    figure, grid = plotting.panels(len(games), min(len(games), 3), height=1.15 + 0.16 * turns)
+    for axes, game in zip(grid, games.itertuples(), strict=True):
+        _draw_game(axes, board, game)
     return figure

@@ -1,23 +1,31 @@
 """What Guess Who adds to the analysis of a run."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from emcomm.analysis.guess_who.grounding import PERMUTATIONS, Board
+from emcomm.analysis.guess_who.grounding import Board
 from emcomm.analysis.population.games import References
 from emcomm.analysis.population.history import History
+from emcomm.analysis.report import Measure, Section
 from emcomm.analysis.report.frames import Tables
+from emcomm.analysis.report.glossary import SHARE
+from emcomm.analysis.report.sentences import extremes
 from emcomm.tasks.guess_who.bounds import accuracy_bound
 
-if TYPE_CHECKING:
-    from emcomm.analysis.report.page import Section
-
 _RUNS_EXPLAINED = 20
-_FOLDERS_DRAWN = 3
+MEASURES = {
+    "reward": Measure(
+        "accuracy",
+        SHARE,
+        "The share of exam games in which the asker finds the target. It is this game's reward.",
+    ),
+    "held_out_reward": Measure(
+        "held-out accuracy", SHARE, "The accuracy on portraits that were kept out of training."
+    ),
+}
 
 
 def _runs(board: Board) -> Iterator[dict[str, Any]]:
@@ -58,52 +66,31 @@ def tables(histories: Sequence[History], references: References) -> Tables:
     }
 
 
-def sections(histories: Sequence[History], tables: Tables) -> list["Section"]:
-    from emcomm.analysis.guess_who import figures
-    from emcomm.analysis.report.page import Block, Plot, Section, Table
-    from emcomm.analysis.statistics.intervals import summarize
-
-    runs = tables["runs"].dropna(subset="bound")
-    measures = ["reward", "bound", "held_out_reward", "questions_asked", "telling_questions"]
-    scores = summarize(runs, ["condition"], [*measures, "topsim_pixels", "topsim_attributes"])
-    caption = (
-        "Reward is accuracy with discrete messages, and no pair can pass the bound. A question is "
-        "telling if its answer varies. Topsim is topographic similarity."
-    )
-    found = [
-        Section(
-            "Guess Who",
-            [Table(caption, scores.rename(columns=lambda c: c.replace("reward", "accuracy")))],
+def headline(histories: Sequence[History], tables: Tables) -> str:
+    sentences, runs = [], tables["runs"].dropna(subset="bound")
+    if runs.bound.nunique() == 1:
+        sentences.append(f"No pair can pass an accuracy of {runs.bound.iloc[0]:.3f} in this game.")
+    if runs.held_out_reward.notna().any():
+        sentences.append(extremes(tables["summary"], "condition", "held_out_reward", MEASURES))
+    if "meanings" in tables:
+        best = tables["meanings"].loc[tables["meanings"].bits.idxmax()]
+        link = "no more than chance" if best.link == "none" else f"a {best.link} link"
+        sentences.append(
+            f"The most that a question tells of an attribute is {best.bits:.2f} bit, of "
+            f"“{best.attribute}”, which is {link}."
         )
-    ]
-    for number, history in enumerate(histories[:_FOLDERS_DRAWN]):
-        board, tag = Board(history), f"-{number}" * (len(histories) > 1)
-        blocks: list[Block] = [
-            Plot(
-                f"answers{tag}",
-                "Each portrait's answer to each opening question; dark is 1.",
-                partial(figures.answer_matrix, board),
-            ),
-            Plot(
-                f"faces{tag}",
-                "Portraits placed by t-SNE of their answers. Equal ones are set side by side.",
-                partial(figures.face_map, board),
-            ),
-        ]
-        if board.attributes:
-            meanings = board.meanings(0)
-            best = meanings.loc[meanings.groupby("question").bits.idxmax()]
-            test = (
-                f"The attribute that each question tells most of. In 95% of {PERMUTATIONS:,} "
-                "shuffles of its answers, no attribute reached the chance bits."
-            )
-            told = "Mutual information of question and attribute. A dot marks p < 0.05."
-            blocks += [
-                Plot(f"meanings{tag}", told, partial(figures.meanings, meanings)),
-                Table(test, best),
-            ]
-        if (board.dialogues.run == history.source.first_run).any():
-            said = "Games from the last round of training, as the nearest discrete messages."
-            blocks.append(Plot(f"dialogues{tag}", said, partial(figures.dialogues, board)))
-        found.append(Section(f"The language of {history.source.name}, run 0", blocks))
+    return " ".join(sentences)
+
+
+def resolved(history: History) -> dict[str, Any]:
+    board = Board(history)
+    found: dict[str, Any] = {"game.held_out": len(board.images) - board.trained}
+    if board.attributes:
+        found["game.attributes"] = f"the portraits' own {len(board.attributes)}"
     return found
+
+
+def sections(histories: Sequence[History], tables: Tables) -> list[Section]:
+    from emcomm.analysis.guess_who.sections import guess_who_sections  # tables need no matplotlib
+
+    return guess_who_sections(histories, tables)

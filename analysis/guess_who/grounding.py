@@ -15,6 +15,8 @@ from emcomm.populations.lexicons import Words
 from emcomm.populations.messages import fit_in_words, spell
 
 PERMUTATIONS = 1000
+STRONG, MODERATE = 0.5, 0.2
+"""The bits from which a link between a question and an attribute is called so."""
 _MOST_PORTRAITS = 500
 
 
@@ -26,6 +28,32 @@ def yes_no_information(answers: Floats, labels: Floats) -> Floats:
     joint = counts / counts.sum((0, 1)).clip(1)
     nats = entr(joint.sum(0)).sum(0) + entr(joint.sum(1)).sum(0) - entr(joint).sum((0, 1))
     return np.asarray(nats.clip(0) / np.log(2), np.float64)
+
+
+def _directions(answers: Floats, labels: Floats) -> dict[str, Any]:
+    """The answer that goes with each attribute, and how often portraits with and without it give
+    that answer. Each is `[questions, attributes]`."""
+    with np.errstate(invalid="ignore"):
+        absent, present = (
+            answers.T.astype(float) @ (labels == v) / (labels == v).sum(0) for v in (0, 1)
+        )
+    is_one = present >= absent
+    return {
+        "answer": is_one.astype(np.int64),
+        "with_attribute": np.where(is_one, present, 1 - present),
+        "without_attribute": np.where(is_one, absent, 1 - absent),
+    }
+
+
+def _links(bits: Floats, p: Floats) -> Any:
+    return np.select(
+        [p >= 0.05, bits >= STRONG, bits >= MODERATE], ["none", "strong", "moderate"], "weak"
+    )
+
+
+def best_meanings(meanings: pd.DataFrame) -> pd.DataFrame:
+    """Of one run's meanings, the attribute that each question tells most of."""
+    return meanings.loc[meanings.groupby("question").bits.idxmax()]
 
 
 class Board:
@@ -69,13 +97,16 @@ class Board:
         )
         by_chance = yes_no_information(answers[orders], labels).max(2)[:, :, None]
         question, attribute = np.indices(told.shape).reshape(2, -1)
+        p = ((1 + (by_chance >= told - 1e-6).sum(0)) / (1 + PERMUTATIONS)).ravel()
         return pd.DataFrame(
             {
                 "question": question,
                 "attribute": np.array(self.attributes)[attribute],
                 "bits": told.ravel(),
                 "chance_bits": np.quantile(by_chance, 0.95, axis=0)[question, 0],
-                "p": ((1 + (by_chance >= told - 1e-6).sum(0)) / (1 + PERMUTATIONS)).ravel(),
+                "p": p,
+                "link": _links(told.ravel(), p),
+                **{name: each.ravel() for name, each in _directions(answers, labels).items()},
             }
         )
 

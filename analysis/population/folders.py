@@ -40,6 +40,7 @@ class _Shape(Settings):
     topology: str = Field(alias="society.topology")
     communities: int = Field(alias="society.communities", ge=1)
     contact: int = Field(0, alias="society.contact", ge=0)
+    mixing: float = Field(0, alias="society.mixing")
 
 
 class RunFolder(Run):
@@ -78,6 +79,26 @@ class RunFolder(Run):
         """Of each seat."""
         count = self.shape.communities if self.shape.topology == "communities" else 1
         return topologies.communities(self.shape.population, count)
+
+    @property
+    def contact(self) -> int | None:
+        """The round in which isolated communities began to mix, if they did in this run."""
+        if self.shape.topology != "communities":
+            return None
+        later = self.settings["society"].get("mixing_schedule") or {}
+        rates = {0: 0.0, self.shape.contact: self.shape.mixing}
+        rates |= {int(round): rate for round, rate in later.items()}
+        first = min((round for round, rate in rates.items() if rate), default=0)
+        return first if 0 < first < self.last_round else None
+
+    @cached_property
+    def seat_names(self) -> list[str] | None:
+        """From the user's network, if it names its agents."""
+        if self.shape.topology != "edges" or not self.folder.has("agents"):
+            return None
+        agents = self.table("agents", run=0).drop_duplicates("seat").sort_values("seat")
+        is_named = "name" in agents and agents["name"].notna().sum() == self.shape.population
+        return list(agents["name"]) if is_named else None
 
     @cached_property
     def stimuli(self) -> list[str]:

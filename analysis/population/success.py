@@ -9,12 +9,16 @@ KINDS = ("success_self", "success_acquaintances", "success_strangers")
 
 
 def read_matches(source: RunFolder) -> Columns:
-    """`run`, the seats `speaker` and `listener`, and `reward`. Empty for an unfinished run."""
+    """The panel's `place` on an axis of runs, the seats `speaker` and `listener`, their `reward`,
+    and whether they are `acquainted`. Empty for an unfinished run."""
     names = ("run", "speaker", "listener", "reward")
     if (rows := source.final("matches", names)) is None:
-        return {name: np.zeros(0, np.int64) for name in names}
-    matches = {name: rows[name].to_numpy() for name in names}
-    return matches | {role: matches[role] % source.shape.population for role in names[1:3]}
+        return {name: np.zeros(0, np.int64) for name in (*names, "place", "acquainted")}
+    is_counted = np.isin(rows["run"].to_numpy(), source.runs)
+    matches = {name: rows[name].to_numpy()[is_counted] for name in names}
+    matches |= {role: matches[role] % source.shape.population for role in names[1:3]}
+    matches["place"] = source.runs.searchsorted(matches["run"])
+    return matches | {"acquainted": _are_acquainted(source, matches)}
 
 
 def _are_acquainted(source: RunFolder, matches: Columns) -> Ints:
@@ -28,21 +32,43 @@ def _are_acquainted(source: RunFolder, matches: Columns) -> Ints:
     return np.isin((matches["run"] * size + speaker) * size + listener, known).astype(np.int64)
 
 
-def success(source: RunFolder) -> dict[str, Floats]:
-    """Each run's mean reward with oneself, with acquaintances and with strangers."""
-    matches = read_matches(source)
-    is_self = matches["speaker"] == matches["listener"]
-    kind = np.where(is_self, 0, 2 - _are_acquainted(source, matches))
-    cell, cells = matches["run"] * len(KINDS) + kind, source.shape.seeds * len(KINDS)
+def _means(cell: Ints, reward: Floats, cells: int) -> Floats:
     with np.errstate(invalid="ignore"):
-        means = np.bincount(cell, matches["reward"], cells) / np.bincount(cell, minlength=cells)
-    return dict(zip(KINDS, means.reshape(-1, len(KINDS))[source.runs].T, strict=True))
+        return np.bincount(cell, reward, cells) / np.bincount(cell, minlength=cells)
 
 
-def success_matrix(source: RunFolder, run: int) -> tuple[Ints, Floats]:
-    """The panel's seats, and the reward of each as speaker (rows) with each as listener."""
-    matches = read_matches(source)
-    _, speaker, listener, reward = (column[matches["run"] == run] for column in matches.values())
+def success(source: RunFolder, matches: Columns) -> dict[str, Floats]:
+    """Each run's mean reward with oneself, with acquaintances and with strangers."""
+    is_self = matches["speaker"] == matches["listener"]
+    cell = matches["place"] * len(KINDS) + np.where(is_self, 0, 2 - matches["acquainted"])
+    means = _means(cell, matches["reward"], len(source.runs) * len(KINDS))
+    return dict(zip(KINDS, means.reshape(-1, len(KINDS)).T, strict=True))
+
+
+def dialect_success(dialect: Ints, matches: Columns) -> dict[str, Floats]:
+    """From each seat's dialect, `[runs, seats]` and numbered over all runs, to each dialect's
+    reward among its speakers and with other agents."""
+    speaker, listener = (dialect[matches["place"], matches[r]] for r in ("speaker", "listener"))
+    is_across = speaker != listener
+    chosen = {
+        "reward_within": ~is_across & (matches["speaker"] != matches["listener"]),
+        "reward_with_neighbours": is_across & (matches["acquainted"] == 1),
+        "reward_with_others": is_across,
+    }
+    return {
+        name: _means(
+            np.concatenate([speaker[pairs], listener[pairs]]),
+            np.tile(matches["reward"][pairs], 2),
+            dialect.max() + 1,
+        )
+        for name, pairs in chosen.items()
+    }
+
+
+def success_matrix(matches: Columns) -> tuple[Ints, Floats]:
+    """The first run's panel: its seats, and the reward of each as speaker (rows) with each."""
+    is_first = matches["place"] == 0
+    speaker, listener, reward = (matches[n][is_first] for n in ("speaker", "listener", "reward"))
     seats = np.unique(speaker)
     matrix = np.full((len(seats), len(seats)), np.nan)
     matrix[seats.searchsorted(speaker), seats.searchsorted(listener)] = reward

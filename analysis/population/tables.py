@@ -1,69 +1,125 @@
 """The tables that every game has."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from emcomm.analysis.population.conditions import conditions_table
 from emcomm.analysis.population.dialects import spread
 from emcomm.analysis.population.folders import Columns
 from emcomm.analysis.population.history import History
-from emcomm.analysis.population.success import success, success_matrix
+from emcomm.analysis.population.success import (
+    dialect_success,
+    read_matches,
+    success,
+    success_matrix,
+)
 from emcomm.analysis.report.frames import RUN, Tables, stack
-from emcomm.analysis.statistics.intervals import summarize
+from emcomm.analysis.statistics.intervals import ENDS, summarize
+from emcomm.experiment.arrays import Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.populations import lexicons, messages
 from emcomm.populations.figures import figure_names
 
-CURVES = ("reward", "terms", "agreement")
 DESCRIPTION = [*RUN, "seed", "round", "games_per_agent"]
 """The columns of `runs` that are not measures."""
-_OF_SNAPSHOTS = ("shared_terms", *lexicons.COMMUNITY_MEASURES)
 _MOST_CURVE_POINTS = 200
 
 
+def logged_measures(tables: Tables) -> list[str]:
+    """The columns of the runs' `metrics` that have values, but for those that repeat another."""
+    curves = tables["curves"]
+    means = curves.columns.drop(["condition", "round", "n"])[:: len(ENDS)]
+    names: list[str] = []
+    for name in means:
+        varies = curves[name].nunique() > 1
+        is_repeat = varies and any(curves[name].equals(curves[earlier]) for earlier in names)
+        if curves[name].notna().any() and not is_repeat:
+            names.append(name)
+    return names
+
+
+def _is_number(kind: Any) -> bool:
+    checks = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean
+    return any(check(kind) for check in checks)
+
+
+def _curve_points(rounds: Ints, snapshots: Ints) -> Ints:
+    """Some measures are taken only at snapshots, so those are among the points."""
+    if len(rounds) <= _MOST_CURVE_POINTS:
+        return np.arange(len(rounds))
+    snapped = np.flatnonzero(np.isin(rounds, snapshots))
+    snapped = snapped[spread(len(snapped), _MOST_CURVE_POINTS // 4)]
+    return np.union1d(snapped, spread(len(rounds), _MOST_CURVE_POINTS - len(snapped)))
+
+
 def _metrics(history: History) -> Columns:
-    """Each column `[rounds, runs]`, up to the latest snapshot."""
-    source = history.source
-    rows = source.arrow("metrics")
-    figures = [name for name in figure_names(rows.column_names) if name not in _OF_SNAPSHOTS]
-    logged = source.columns("metrics", ["round", "games", *CURVES])
-    logged |= {name: rows[name].cast("float64").to_numpy() for name in figures}
-    reached = logged["round"] <= history.rounds[-1]
-    if not reached.any() or reached.sum() % source.shape.seeds:
+    """Each numeric column `[rounds, runs]`, up to the latest snapshot."""
+    source, logged = history.source, history.source.arrow("metrics")
+    names = [field.name for field in logged.schema if _is_number(field.type)]
+    reached = logged["round"].to_numpy() <= history.rounds[-1] if "round" in names else np.zeros(0)
+    if (
+        not (reached.any() and {"games", "reward"} <= {*names})
+        or reached.sum() % source.shape.seeds
+    ):
         raise EmcommError(f"{source.folder}/metrics does not fit the run's lexicon")
-    columns = {
-        name: rows[reached].reshape(-1, source.shape.seeds)[:, source.runs]
-        for name, rows in logged.items()
-    }
-    kept = spread(len(columns["round"]), _MOST_CURVE_POINTS)
-    snapshots = np.flatnonzero(np.isin(columns["round"][:, 0], history.rounds))
-    kept = np.union1d(kept, snapshots[spread(len(snapshots), _MOST_CURVE_POINTS)])
+    columns = {}
+    for name in names:
+        column = logged[name] if name == "round" else logged[name].cast(pa.float64(), safe=False)
+        columns[name] = column.to_numpy()[reached].reshape(-1, source.shape.seeds)[:, source.runs]
+    kept = _curve_points(columns["round"][:, 0], history.rounds)
     return {name: rows[kept] for name, rows in columns.items()}
 
 
-def _runs(history: History, metrics: Columns) -> Columns:
-    source, runs = history.source, np.arange(len(history.words))
+def _measures(metrics: Columns) -> Columns:
+    """A game's column may have the name of one of ours that says which run a row is about."""
     return {
-        **source.keys(runs),
+        f"game_{name}" if name in (*DESCRIPTION, "n") else name: rows
+        for name, rows in metrics.items()
+        if name in (*figure_names(metrics), "training_reward")
+    }
+
+
+def _runs(history: History, metrics: Columns, matches: Columns) -> Columns:
+    source, lasting = history.source, ("shared_terms", *lexicons.COMMUNITY_MEASURES)
+    return {
+        **source.keys(np.arange(len(source.runs))),
         "seed": source.seeds,
         "round": history.rounds[-1],
         "games_per_agent": metrics["games"][-1] / source.shape.population,
-        **{name: metrics[name][-1] for name in figure_names(metrics)},
-        **{name: history.change[name][-1] for name in _OF_SNAPSHOTS},
+        **{name: rows[-1] for name, rows in _measures(metrics).items()},
+        **{name: history.change[name][-1] for name in lasting},
         "dialects": history.dialect.max(1) + 1,
         "largest_dialect": (history.dialect == 0).mean(1),
-        **success(source),
+        **success(source, matches),
+    }
+
+
+def _dialects(history: History, matches: Columns) -> Columns:
+    counts = history.dialect.max(1) + 1
+    firsts = counts.cumsum() - counts
+    numbered = history.dialect + firsts[:, None]
+    sizes = np.bincount(numbered.ravel())
+    return {
+        **history.source.keys(np.arange(len(counts)).repeat(counts)),
+        "dialect": np.arange(len(sizes)) - firsts.repeat(counts),
+        "agents": sizes,
+        "share": sizes / history.source.shape.population,
+        **dialect_success(numbered, matches),
     }
 
 
 def _seats(history: History) -> Columns:
     runs, seats, _ = history.words.shape
     own_mode = history.modes[-1][:, history.source.community]
+    names = history.source.seat_names
     return {
         **history.source.keys(np.arange(runs)[:, None]),
         "seat": np.arange(seats),
+        **({"name": np.array(names, object)} if names else {}),
         "community": history.source.community,
         "dialect": history.dialect,
         "terms": lexicons.term_usage(history.words),
@@ -93,46 +149,45 @@ def _named_messages(table: pd.DataFrame, histories: Sequence[History]) -> pd.Dat
     return table
 
 
-def _success(history: History) -> Columns:
-    seats, matrix = success_matrix(history.source, history.source.first_run)
+def _success(history: History, matches: Columns) -> Columns:
+    seats, matrix = success_matrix(matches)
     pairs = {"speaker": seats[:, None], "listener": seats, "reward": matrix}
     return history.source.keys(np.zeros(1, np.int64)) | pairs
 
 
-def _conditions(histories: Sequence[History]) -> pd.DataFrame:
-    """Each condition's settings. Those that are not plain numbers in all are given as text."""
-    designs = {history.source.condition: history.source.design for history in histories}
-    table = pd.DataFrame([{**design, "condition": name} for name, design in designs.items()])
-    for name in table.columns[table.dtypes == np.dtype(object)]:
-        table[name] = table[name].map(json.dumps, na_action="ignore").astype("string")
-    return table[["condition", *table.columns.drop("condition")]]
+def _over_rounds(parts: Iterable[Columns]) -> pd.DataFrame:
+    """Means at the rounds that all of a condition's runs logged, or its curve would jump."""
+    rows = stack(parts)
+    means = summarize(rows, ["condition", "round"], list(rows.columns.drop(["condition", "round"])))
+    has_all = means.n == means.groupby("condition").n.transform("max")
+    return means[has_all].reset_index(drop=True)
 
 
 def common_tables(histories: Sequence[History]) -> Tables:
-    metrics = [_metrics(history) for history in histories]
-    # Different games log different figures.
-    missing = {name: np.full((1, 1), np.nan) for columns in metrics for name in columns}
-    metrics = [missing | columns for columns in metrics]
-    curves = stack(
-        {"condition": history.source.condition} | columns
-        for history, columns in zip(histories, metrics, strict=True)
-    )
-    change = stack(
+    runs, curves, dialects, panels = [], [], [], {}
+    for history in histories:
+        metrics, matches = _metrics(history), read_matches(history.source)
+        condition = history.source.condition
+        runs.append(_runs(history, metrics, matches))
+        curves.append({"condition": condition, "round": metrics["round"]} | _measures(metrics))
+        dialects.append(_dialects(history, matches))
+        if condition not in panels:
+            panels[condition] = _success(history, matches)
+    changes = (
         {"condition": history.source.condition, "round": history.rounds[:, None]} | history.change
         for history in histories
     )
-    mode_maps = stack(map(_mode_maps, histories))
-    mode_maps = _named_messages(mode_maps, histories)
+    mode_maps = _named_messages(stack(map(_mode_maps, histories)), histories)
     term = [name for name in ("word", "message") if name in mode_maps]
     usage = mode_maps.groupby([*RUN, "community", *term], sort=False, dropna=False).size()
-    examples = {history.source.condition: history for history in reversed(histories)}
     return {
-        "runs": stack(map(_runs, histories, metrics)),
-        "conditions": _conditions(histories),
-        "curves": summarize(curves, ["condition", "round"], figure_names(missing)),
-        "change": summarize(change, ["condition", "round"], list(histories[0].change)),
+        "runs": stack(runs),
+        "conditions": conditions_table(histories),
+        "curves": _over_rounds(curves),
+        "change": _over_rounds(changes),
         "seats": stack(map(_seats, histories)),
-        "success": stack(map(_success, reversed(examples.values()))),
+        "dialects": stack(dialects),
+        "success": stack(panels.values()),
         "mode_maps": mode_maps,
         "term_usage": usage.reset_index(name="stimuli"),
     }

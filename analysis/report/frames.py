@@ -16,14 +16,21 @@ _MOST_CSV_ROWS = 100_000
 
 
 def stack(parts: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
-    """One table from parts with the same columns. A scalar is repeated down its part."""
-    columns: dict[str, list[Any]] = {}
+    """One table from parts. A scalar is repeated down its part; a column that it lacks is NaN."""
+    pieces = []
     for part in parts:
+        piece = {}
         for name, values in zip(part, np.broadcast_arrays(*part.values()), strict=True):
             is_text = values.dtype.kind == "U"  # as objects, repeats share their memory
-            labels = values.astype(object) if is_text else values
-            columns.setdefault(name, []).append(labels.ravel())
-    return pd.DataFrame({name: np.concatenate(pieces) for name, pieces in columns.items()})
+            piece[name] = (values.astype(object) if is_text else values).ravel()
+        pieces.append((piece, values.size))
+    names = dict.fromkeys(name for piece, _ in pieces for name in piece)
+    return pd.DataFrame(
+        {
+            name: np.concatenate([p[name] if name in p else np.full(n, np.nan) for p, n in pieces])
+            for name in names
+        }
+    )
 
 
 def _as_text(cell: Any) -> Any:
@@ -34,14 +41,19 @@ def _as_text(cell: Any) -> Any:
     return f"'{cell}" if is_formula else cell
 
 
+def as_csv(table: pd.DataFrame) -> bytes:
+    safe = table.copy()
+    for column in table.select_dtypes(exclude=["number", "bool"]):
+        safe[column] = table[column].map(_as_text)
+    return str(safe.rename(columns=_as_text).to_csv(index=False)).encode()
+
+
 def save(folder: Folder, name: str, table: pd.DataFrame) -> None:
     """As CSV if the name ends so, and otherwise as Parquet."""
-    if not name.lower().endswith(".csv"):
+    if name.lower().endswith(".csv"):
+        folder.write(name, as_csv(table))
+    else:
         write_table(folder, name, pa.Table.from_pandas(table, preserve_index=False))
-        return
-    texts = table.select_dtypes(exclude=["number", "bool"])
-    safe = table.assign(**{column: texts[column].map(_as_text) for column in texts})
-    folder.write(name, safe.rename(columns=_as_text).to_csv(index=False).encode())
 
 
 def save_all(folder: Folder, tables: Tables) -> None:

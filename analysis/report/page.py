@@ -1,97 +1,131 @@
 """Writes a report: one HTML file that needs no other, with its figures and tables beside it."""
 
 import base64
-import io
-import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import jinja2
-import matplotlib as mpl
-import pandas as pd
-from matplotlib.figure import Figure
 
-from emcomm.analysis.report.plotting import STYLE
+from emcomm.analysis.report import cells, frames, images, latex
+from emcomm.analysis.report.blocks import Block, Command, Plot, Section, Table
+from emcomm.analysis.report.glossary import Measure, Measures, describe
 from emcomm.experiment.folder import Folder
-from emcomm.experiment.wording import shown
+from emcomm.experiment.report_folder import REPORT
 
-REPORT = "report.html"
-_MOST_ROWS = 60
+_WIDTHS = {"wide": 1040, "medium": 690, "narrow": 358}
+"""The pixels that a table has in a wide window, on paper, and on a phone."""
+_PIXELS_PER_INCH = 104
+_MOST_ROWS_IN_CSV, _MOST_ROWS_IN_LATEX = 20_000, 200
+_FEWEST_COLUMNS_SET_DOWNWARDS = 4
 
 
-@dataclass(frozen=True)
-class Plot:
+class _Link(NamedTuple):
+    text: str
     name: str
-    """Of its files."""
-    caption: str
-    draw: Callable[[], Figure]
+    address: str
 
 
 @dataclass(frozen=True)
-class Table:
-    """A column with `_low` and `_high` beside it shows its interval. Empty ones are left out."""
+class _Part:
+    """A block, made ready for the template."""
 
-    caption: str
-    rows: pd.DataFrame
+    block: Block
+    content: Any = None
+    links: Sequence[_Link] = ()
+    key: Sequence[Measure] = ()
+    """The measures to explain below it."""
 
-
-@dataclass(frozen=True)
-class Widget:
-    """An interactive part: a file in `templates`, which is given `data`."""
-
-    template: str
-    caption: str
-    data: Any
+    @property
+    def kind(self) -> str:
+        return type(self.block).__name__
 
 
-Block = Plot | Table | Widget | str
+def _address(kind: str, data: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(data).decode()}"
 
 
-@dataclass(frozen=True)
-class Section:
-    title: str
-    blocks: Sequence[Block]
+def _text_link(text: str, name: str, content: str) -> _Link:
+    return _Link(text, name, _address("text/plain;charset=utf-8", content.encode()))
 
 
-def _format(value: Any) -> str:
-    return "" if pd.isna(value) else shown(value)
-
-
-def _cells(table: Table) -> dict[str, Any]:
-    rows = table.rows.dropna(axis="columns", how="all")
-    names = [name for name in rows if not name.endswith(("_low", "_high"))]
-
-    def cell(row: dict[str, Any], name: str) -> dict[str, Any]:
-        low, high = (_format(row.get(f"{name}_{end}")) for end in ("low", "high"))
-        return {"value": _format(row[name]), "interval": f"{low} to {high}" if low else ""}
-
-    return {
-        "header": [name.replace("_", " ") for name in names],
-        "is_number": [pd.api.types.is_numeric_dtype(rows[name]) for name in names],
-        "rows": [[cell(row, n) for n in names] for row in rows[:_MOST_ROWS].to_dict("records")],
-        "left_out": max(len(rows) - _MOST_ROWS, 0),
+def _plot(plot: Plot, folder: Folder, own: Measures) -> _Part:
+    drawn = images.render(plot)
+    folder.write(f"figures/{plot.name}.png", drawn.png)
+    folder.write(f"figures/{plot.name}.pdf", drawn.pdf)
+    content = {
+        "wide": _address("image/png", drawn.png),
+        "narrow": drawn.narrow_png and _address("image/png", drawn.narrow_png),
+        "pixels": round(drawn.inches * _PIXELS_PER_INCH),
     }
+    link = _Link("PDF", f"{plot.name}.pdf", _address("application/pdf", drawn.pdf))
+    return _Part(plot, content, [link], [describe(name, own) for name in plot.measures])
 
 
-def _save_figure(folder: Folder, plot: Plot) -> str:
-    """As PNG and PDF. Returns the PNG as an address that holds it."""
-    png, pdf = io.BytesIO(), io.BytesIO()
-    with mpl.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = plot.draw()
-        figure.savefig(png, format="png")
-        figure.set_layout_engine("none")  # laying it out is half the cost, and is done
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    folder.write(f"figures/{plot.name}.png", png.getvalue())
-    folder.write(f"figures/{plot.name}.pdf", pdf.getvalue())
-    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+def _layouts(columns: Sequence[cells.Column]) -> list[tuple[str, list[list[cells.Column]]]]:
+    """The different ways in which a table is divided, each with the widths that it is for."""
+    layouts, widths = {}, defaultdict(list)
+    for width, pixels in _WIDTHS.items():
+        divided = cells.divide(columns, pixels)
+        sizes = tuple(map(len, divided))
+        layouts[sizes] = divided
+        widths[sizes].append(width)
+    return [(" ".join(widths[sizes]), divided) for sizes, divided in layouts.items()]
 
 
-def write_report(folder: Folder, title: str, sections: Sequence[Section]) -> list[str]:
-    """Returns the names of the figures."""
-    plots = [block for section in sections for block in section.blocks if isinstance(block, Plot)]
-    images = {plot.name: _save_figure(folder, plot) for plot in plots}
+def _table(table: Table, name: str, own: Measures) -> _Part:
+    columns = cells.columns(table, own, table.most_rows)
+    firsts = table.rows.iloc[: table.most_rows, 0] if table.colors else []
+    colors = [table.colors.get(first) for first in firsts]
+    is_single = len(table.rows) == 1 and len(columns) >= _FEWEST_COLUMNS_SET_DOWNWARDS
+    content: dict[str, Any] = {
+        "single_row": columns if is_single else None,
+        "layouts": [] if is_single else _layouts(columns),
+        "colors": colors or [None] * min(len(table.rows), table.most_rows),
+        "left_out": len(table.rows) > table.most_rows,
+    }
+    csv = frames.as_csv(table.rows[:_MOST_ROWS_IN_CSV])
+    tabular = latex.tabular(cells.columns(table, own, _MOST_ROWS_IN_LATEX))
+    links = [
+        _Link("CSV", f"{name}.csv", _address("text/csv;charset=utf-8", csv)),
+        _text_link("LaTeX", f"{name}.tex", tabular),
+    ]
+    key = [describe(measure, own) for measure in table.measures]
+    return _Part(table, content, links, key if is_single else key + [c.measure for c in columns])
+
+
+def _prepare(block: Block, name: str, folder: Folder, own: Measures) -> _Part:
+    if isinstance(block, Plot):
+        return _plot(block, folder, own)
+    if isinstance(block, Table):
+        return _table(block, name, own)
+    if isinstance(block, Command):
+        links = [_text_link(file, file, text) for file, text in block.files.items()]
+        return _Part(block, shlex.join(map(str, block.arguments)), links)
+    return _Part(block)
+
+
+def _explained_once(parts: Iterable[_Part]) -> Iterator[_Part]:
+    explained: set[Measure] = set()
+    for part in parts:
+        new = [each for each in dict.fromkeys(part.key) if each.meaning and each not in explained]
+        explained.update(new)
+        yield replace(part, key=new)
+
+
+def _section(section: Section, folder: Folder) -> tuple[str, list[_Part]]:
+    stem = "-".join(re.findall(r"\w+", section.title.lower()))[:60]
+    parts = (
+        _prepare(block, f"{stem}-{number}", folder, section.measures)
+        for number, block in enumerate(section.blocks, 1)
+    )
+    return section.title, list(_explained_once(parts))
+
+
+def write_report(folder: Folder, title: str, sections: Sequence[Section]) -> None:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("emcomm.analysis.report"),
         autoescape=True,
@@ -99,7 +133,6 @@ def write_report(folder: Folder, title: str, sections: Sequence[Section]) -> lis
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"cells": _cells, "kind": lambda block: type(block).__name__}
-    page = templates.get_template(REPORT).render(title=title, sections=sections, images=images)
+    prepared = [_section(section, folder) for section in sections]
+    page = templates.get_template(REPORT).render(title=title, sections=prepared)
     folder.write(REPORT, page.encode())
-    return list(images)

@@ -1,11 +1,14 @@
 """The look that all figures share."""
 
+import io
 import math
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 from matplotlib import ticker
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -14,7 +17,7 @@ PALETTE = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
     *("#332288", "#999933", "#882255", "#44aa99"),
 )
-GRAY = "#999999"
+GRAY, DARK = "#999999", "#444444"
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # names are users' text, and may hold dollar signs
     "text.usetex": False,
@@ -26,23 +29,50 @@ STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,
     "savefig.dpi": 150,
 }
-_WIDTH = 10.0
-_LONGEST_LABEL = 40
+WIDE, NARROW = 9.0, 3.7
+"""Inches, of a figure with several panels and of one on a phone."""
+_SINGLE = 5.6
+LEGEND_LINE = 0.2
+_LONGEST_LABEL, _LONGEST_AXIS_TITLE = 40, 30
 
 
-def label(name: object) -> str:
+class NotebookFigure(Figure):
+    """A figure that a notebook shows even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        png = io.BytesIO()
+        self.savefig(png, format="png", dpi=100)
+        return png.getvalue()
+
+
+def colors(names: Iterable[Any]) -> dict[Any, str]:
+    """A color for each of the first names. Give it to every figure and table that shows them."""
+    return dict(zip(dict.fromkeys(names), PALETTE, strict=False))
+
+
+def across(count: int) -> int:
+    """How many of so many panels share a row."""
+    return 2 if count == 4 else min(count, 3)
+
+
+def label(name: object, longest: int = _LONGEST_LABEL) -> str:
     """A name short enough for a legend. Its end is kept, since that is where names differ."""
     text = str(name)
-    return text if len(text) <= _LONGEST_LABEL else f"…{text[1 - _LONGEST_LABEL :]}"
+    return text if len(text) <= longest else f"…{text[1 - longest :]}"
 
 
 def panels(
-    count: int, columns: int | None = None, height: float = 3.0, **shared: Any
+    count: int,
+    columns: int | None = None,
+    height: float = 3.0,
+    width: float | None = None,
+    **shared: Any,
 ) -> tuple[Figure, list[Axes]]:
     """A figure of `count` panels, each `height` inches high."""
     columns = columns or count
     rows = -(-count // columns)
-    figure = Figure((_WIDTH if columns > 1 else 6.0, height * rows), layout="constrained")
+    width = width or (WIDE if columns > 1 else _SINGLE)
+    figure = NotebookFigure((width, height * rows), layout="constrained")
     grid = figure.subplots(rows, columns, squeeze=False, **shared).ravel().tolist()
     for spare in grid[count:]:
         spare.remove()
@@ -53,30 +83,53 @@ def band(axes: Axes, table: pd.DataFrame, x: str, y: str, color: str, **line: An
     """The mean `y` of a `summarize` table, with its interval shaded."""
     table = table.dropna(subset=y).sort_values(x)
     axes.plot(table[x], table[y], color=color, **{"linewidth": 1.5, "markersize": 4, **line})
-    axes.fill_between(
-        table[x], table[f"{y}_low"], table[f"{y}_high"], color=color, alpha=0.2, linewidth=0
-    )
+    if table[f"{y}_low"].notna().any():
+        ends = table[f"{y}_low"], table[f"{y}_high"]
+        axes.fill_between(table[x], *ends, color=color, alpha=0.2, linewidth=0)
 
 
 def bands(
-    grid: Sequence[Axes], table: pd.DataFrame, by: str, x: str, ys: Mapping[str, str], **line: Any
+    grid: Sequence[Axes],
+    table: pd.DataFrame,
+    by: str,
+    x: str,
+    ys: Mapping[str, str],
+    colored: Mapping[Any, str] | None = None,
+    **line: Any,
 ) -> None:
-    """A panel for each of `ys`, under its title, with a band for each of the first groups."""
-    for color, (name, rows) in zip(PALETTE, table.groupby(by, sort=False), strict=False):
-        for axes, (y, title) in zip(grid, ys.items(), strict=True):
-            band(axes, rows, x, y, color, label=label(name), **line)
-            axes.set(xlabel=x.replace("_", " "), ylabel=title)
+    """A panel for each of `ys`, under its title, with a band for each group that has a color."""
+    colored = colored or colors(table[by])
+    for name, rows in table[table[by].isin(list(colored))].groupby(by, sort=False):
+        for axes, y in zip(grid, ys, strict=True):
+            band(axes, rows, x, y, colored[name], label=label(name), **line)
+    for axes, title in zip(grid, ys.values(), strict=True):
+        axes.set(xlabel=x.replace("_", " "), ylabel=textwrap.fill(title, _LONGEST_AXIS_TITLE))
 
 
-def legend(figure: Figure, axes: Axes, title: str | None = None) -> None:
-    """Of one panel's series, below all panels."""
-    # matplotlib's own choice would skip a user's name that starts with an underscore.
-    series = [*axes.lines, *axes.collections]
-    named = [artist for artist in series if not str(artist.get_label()).startswith("_child")]
-    labels = [str(artist.get_label()) for artist in named]
-    inches = 0.6 + 0.075 * max(map(len, labels), default=0)
+def mark(axes: Axes, x: float, name: str, color: str = DARK) -> None:
+    """A dashed line at an event, which the legend names."""
+    axes.axvline(x, color=color, linestyle="--", linewidth=1, label=name)
+
+
+def place_legend(
+    figure: Figure, series: Sequence[Any], labels: Sequence[str], title: str | None = None
+) -> int:
+    """Below all panels, in as many columns as fit. Returns the lines that it takes."""
+    inches = 0.6 + 0.068 * max(map(len, labels), default=0)
     columns = max(int(figure.get_figwidth() / inches), 1)
-    figure.legend(named, labels, loc="outside lower center", ncols=columns, title=title)
+    figure.legend(series, labels, loc="outside lower center", ncols=columns, title=title or None)
+    return -(-len(labels) // columns) + bool(title)
+
+
+def legend(figure: Figure, *grid: Axes, title: str | None = None) -> None:
+    """Of the panels' named series, each name once."""
+    named: dict[str, Artist] = {}
+    for artist in (each for axes in grid for each in (*axes.lines, *axes.collections)):
+        # matplotlib's own choice would skip a user's name that starts with an underscore.
+        if not (name := str(artist.get_label())).startswith("_child"):
+            named.setdefault(name, artist)
+    lines = place_legend(figure, list(named.values()), list(named), title)
+    figure.set_figheight(figure.get_figheight() + LEGEND_LINE * lines)
 
 
 def log_ticks(axes: Axes, values: Sequence[float]) -> None:

@@ -12,8 +12,7 @@ from emcomm.analysis.color.space import chip_input
 from emcomm.analysis.pipeline import tabulate
 from emcomm.analysis.population.history import History
 from emcomm.analysis.population.tables import common_tables
-from emcomm.analysis.report import plotting
-from emcomm.analysis.report.page import Block, Plot, Section, Table
+from emcomm.analysis.report import Block, Plot, Section, Table, plotting
 from emcomm.analysis.reproductions import color_inputs
 from emcomm.analysis.reproductions.study import Condition, Findings, Request, with_factors
 from emcomm.analysis.statistics.intervals import summarize
@@ -92,7 +91,8 @@ def findings(histories: Sequence[History], request: Request) -> Findings:
         Plot(
             "figure-3.1.5",
             "Figure 3.1.5. KL loss by number of terms, with 95% intervals.",
-            partial(figures.efficiency_planes, tables, ["kl_loss"]),
+            partial(figures.efficiency_planes, tables, ["kl_loss"], {}),
+            ["kl_loss"],
         ),
         Table("Table 3.1.1. Mean adjusted Rand index, beside the thesis's values.", rand_index),
     ]

@@ -7,7 +7,7 @@ from typing import Any
 
 from emcomm.analysis.disentanglement.pipeline import tabulate
 from emcomm.analysis.disentanglement.sections import trade_off
-from emcomm.analysis.report.page import Plot, Section, Table
+from emcomm.analysis.report import Plot, Section, Table
 from emcomm.analysis.reproductions.study import Findings, Request
 from emcomm.experiment.errors import EmcommError, Interrupted
 from emcomm.experiment.folder import Folder

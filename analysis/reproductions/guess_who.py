@@ -11,8 +11,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from emcomm.analysis.population.history import History
-from emcomm.analysis.report import plotting
-from emcomm.analysis.report.page import Plot, Section, Table
+from emcomm.analysis.report import Plot, Section, Table, plotting
 from emcomm.analysis.reproductions.study import Condition, Findings, Request, with_factors
 from emcomm.analysis.statistics.intervals import summarize
 from emcomm.tasks.guess_who.bounds import accuracy_bound

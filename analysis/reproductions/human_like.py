@@ -14,8 +14,7 @@ from emcomm.analysis.color import comparison, figures
 from emcomm.analysis.color.humans import human_table
 from emcomm.analysis.color.space import Space, chip_input
 from emcomm.analysis.population.history import History
-from emcomm.analysis.report import plotting
-from emcomm.analysis.report.page import Block, Plot, Section, Table
+from emcomm.analysis.report import Block, Plot, Section, Table, plotting
 from emcomm.analysis.reproductions import color_inputs
 from emcomm.analysis.reproductions.study import Condition, Findings, Request
 from emcomm.experiment.errors import EmcommError

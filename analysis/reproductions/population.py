@@ -13,8 +13,7 @@ from matplotlib.figure import Figure
 
 from emcomm.analysis.pipeline import tabulate
 from emcomm.analysis.population.history import History
-from emcomm.analysis.report import plotting
-from emcomm.analysis.report.page import Plot, Section, Table
+from emcomm.analysis.report import Plot, Section, Table, plotting
 from emcomm.analysis.reproductions import color_inputs
 from emcomm.analysis.reproductions.study import Condition, Findings, Request, with_factors
 from emcomm.analysis.statistics.intervals import summarize

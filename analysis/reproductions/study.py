@@ -6,22 +6,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
+from typing import Any, Protocol, cast, runtime_checkable
 
 import pandas as pd
 
-from emcomm.analysis.pipeline import Analysis, publish, read_histories
+from emcomm.analysis.pipeline import read_histories
 from emcomm.analysis.population.history import History
+from emcomm.analysis.report import Section
 from emcomm.analysis.report.frames import Tables
+from emcomm.analysis.report.publishing import Analysis, publish
 from emcomm.experiment.errors import EmcommError, Interrupted, suggestion
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.report_folder import ReportFolder
 from emcomm.experiment.runs import CONFIG, Run
 from emcomm.experiment.settings import dotted
 from emcomm.tasks.registry import STUDIES
-
-if TYPE_CHECKING:
-    from emcomm.analysis.report.page import Section
 
 STEPS = ("all", "train", "tables")
 
@@ -50,7 +49,7 @@ class Condition:
 class Findings:
     tables: Tables
     """The first is the headline, which the command prints."""
-    sections: Sequence["Section"]
+    sections: Sequence[Section]
 
 
 class Study(Protocol):
@@ -199,6 +198,6 @@ def reproduce(
             if step != "train":
                 found = study.findings(_finished(folder, conditions), request)
         if found is None:
-            return Analysis(folder, {}, [])
+            return Analysis(folder, {}, {})
         title = f"{study.TITLE} (quick size)" if quick else study.TITLE
         return publish(place, title, found.tables, found.sections)

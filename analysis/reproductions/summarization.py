@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from emcomm.analysis.report import frames, plotting
-from emcomm.analysis.report.page import Plot, Section, Table
+from emcomm.analysis.report import Plot, Section, Table, frames, plotting
 from emcomm.analysis.reproductions.study import Findings, Request
 from emcomm.analysis.statistics.cross_validation import FOLDS, REPEATS, held_out_choices
 from emcomm.analysis.statistics.intervals import summarize

@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from emcomm.analysis.report import plotting
-from emcomm.analysis.report.page import Block, Plot, Section, Table
+from emcomm.analysis.report import Block, Plot, Section, Table, plotting
 from emcomm.analysis.reproductions.study import Findings, Request
 from emcomm.analysis.statistics.significance import paired_test
 from emcomm.experiment.errors import EmcommError

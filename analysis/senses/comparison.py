@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from emcomm.analysis.report import Block, Plot, Section, Table
 from emcomm.analysis.report.frames import Tables
-from emcomm.analysis.report.page import Block, Plot, Section, Table
 from emcomm.analysis.senses.figure import draw_instances
 from emcomm.analysis.statistics.significance import paired_tests
 from emcomm.tasks.text.keys import KeyLine

@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from emcomm.analysis.pipeline import Analysis, publish
-from emcomm.analysis.report.page import REPORT, Block, Plot, Section, Table
+from emcomm.analysis.report import Block, Plot, Section, Table
+from emcomm.analysis.report.publishing import Analysis, publish
 from emcomm.analysis.senses.figure import draw_instances, project
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
-from emcomm.experiment.report_folder import ReportFolder
+from emcomm.experiment.report_folder import REPORT, ReportFolder
 from emcomm.experiment.runs import Run, fresh_location, require_free
 from emcomm.tasks.text.documents import Paths
 from emcomm.tasks.text.instances import Instance
@@ -23,7 +23,7 @@ _MOST_EXAMPLES = 50
 _WORDS_IN_LEGEND = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class WordSenses(Analysis):
     inventory: Inventory
 
@@ -103,4 +103,4 @@ def word_senses(
     Run.create(folder, chosen.model_dump(mode="json"), {}, _CLAIMED, "wsi")
     title = f"Senses of “{inventory.word}”"
     report = publish(place, title, tables, _sections(inventory, tables))
-    return WordSenses(folder, tables, report.figures, inventory)
+    return WordSenses(folder, tables, report.plots, inventory)

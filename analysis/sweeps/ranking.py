@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from emcomm.analysis.pipeline import Analysis, publish
 from emcomm.analysis.report.frames import Tables
+from emcomm.analysis.report.publishing import Analysis, publish
 from emcomm.analysis.statistics.cross_validation import held_out_choices
 from emcomm.analysis.statistics.intervals import summarize
 from emcomm.experiment.report_folder import ReportFolder
@@ -21,7 +21,7 @@ CURVE_KEYS = ["trial", "seed", "step", "progress"]
 MOST_LEADERS = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class SweepResult(Analysis):
     """Its tables are `ranking` (the finished trials, best first), `runs`, `learning` (the best
     ten, step by step) and `failures`."""
@@ -90,7 +90,7 @@ def report_sweep(run: Run, trials_run: int = 0, force: bool = False) -> SweepRes
     parts = sections(trials, curves, tables, settings)
     place = ReportFolder(run.folder.location, "sweep", force)
     report = publish(place, f"A sweep over {', '.join(settings['space'])}", tables, parts)
-    return SweepResult(run.folder, tables, report.figures, settings, trials, trials_run)
+    return SweepResult(run.folder, tables, report.plots, settings, trials, trials_run)
 
 
 def sweep(source: "Source", *, force: bool = False, **options: Any) -> SweepResult:

@@ -7,9 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from emcomm.analysis.report import plotting
+from emcomm.analysis.report import Block, Plot, Section, Table, plotting
 from emcomm.analysis.report.frames import Tables
-from emcomm.analysis.report.page import Block, Plot, Section, Table
 from emcomm.analysis.report.plotting import GRAY, PALETTE
 
 _MOST_CURVES = 200
@@ -73,7 +72,7 @@ def _curves(curves: pd.DataFrame, learning: pd.DataFrame, varied: list[str], met
         plotting.band(axes, steps, "step", metric, color, label=name)
     plotting.scale_to_fit(axes, "y", means, span=1000)
     axes.set(xlabel="step", ylabel=metric)
-    plotting.legend(figure, axes, ", ".join(varied) if len(varied) <= 2 else None)
+    plotting.legend(figure, axes, title=", ".join(varied) if len(varied) <= 2 else None)
     return figure
 
 

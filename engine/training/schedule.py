@@ -12,9 +12,9 @@ def _next_multiple(round: int, step: int) -> int:
 
 
 def next_snapshot(settings: Simulation, after: int) -> int:
-    """The round of contact is one, to show the communities' languages just before they meet."""
-    contact = settings.society.contact
-    latest = min(contact, settings.rounds) if contact > max(after, 0) else settings.rounds
+    """The communities' languages are also recorded whenever their mixing is about to change."""
+    changes = [settings.society.contact, *settings.society.mixing_schedule]
+    latest = min([settings.rounds, *(round for round in changes if round > max(after, 0))])
     if settings.snapshot_every:
         return min(_next_multiple(after, settings.snapshot_every), latest)
     return min(next(mark for mark in [0, *_LANDMARKS] if mark > after), latest)

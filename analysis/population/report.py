@@ -1,0 +1,49 @@
+"""Puts together the report on simulations, from the common sections and the games' own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from emcomm.analysis.population.curves import learning
+from emcomm.analysis.population.games import GameAnalysis
+from emcomm.analysis.population.history import History
+from emcomm.analysis.population.overview import in_short, results
+from emcomm.analysis.population.society import society
+from emcomm.analysis.report import Measure, Section
+from emcomm.analysis.report.frames import Tables
+from emcomm.experiment.wording import counted
+
+
+def title(histories: Sequence[History], tables: Tables) -> str:
+    first = f"{counted(len(tables['runs']), 'run')} in {histories[0].source.name}"
+    others = len(histories) - 1
+    return f"{first} and {counted(others, 'more folder')}" if others else first
+
+
+def _joined(common: Section, own: Sequence[Section]) -> Section:
+    for section in own:
+        if section.title == common.title:
+            measures = {**common.measures, **section.measures}
+            common = replace(common, blocks=[*common.blocks, *section.blocks], measures=measures)
+    return common
+
+
+def sections(
+    histories: Sequence[History], games: Sequence[GameAnalysis], tables: Tables
+) -> list[Section]:
+    measures: dict[str, Measure] = {}
+    for game in games:
+        if len(game.histories) == len(histories):  # another game may mean something else by them
+            measures |= game.measures
+    headlines = [game.headline(tables) for game in games]
+    before = [
+        in_short(histories, tables, headlines, measures),
+        results(histories, tables, measures),
+    ]
+    after = [learning(histories, tables, measures), *society(histories, tables)]
+    own = [section for game in games for section in game.sections(tables)]
+    common_titles = {section.title for section in (*before, *after)}
+    return [
+        *(_joined(section, own) for section in before),
+        *(section for section in own if section.title not in common_titles),
+        *(_joined(section, own) for section in after),
+    ]
