@@ -62,6 +62,10 @@ def _run(arguments: list[str]) -> tuple[int, str]:
         return 2, f"Error: {error.format_message()}"
     except MemoryError:
         return 1, "Error: out of memory"
+    except RuntimeError as error:
+        if "allocate memory" not in str(error) and "out of memory" not in str(error):
+            raise
+        return 1, "Error: out of memory"  # torch raises no MemoryError
     except OSError as error:
         return 1, f"Error: {f'{error.filename}: {error.strerror}' if error.filename else error}"
     except EmcommError as error:

@@ -57,15 +57,16 @@ class Result(Run):
 def _build_game(settings: Simulation, game_type: GameType, inputs: Arrays) -> Game[Any]:
     """The driver's copy of the game, once it is clear that this machine can do its part."""
     game = game_type(settings.game, inputs, torch.device("cpu"))
-    needed = memory.driver_bytes(settings, game)
+    needed = memory.driver_bytes(settings, game, inputs)
+    for_workers = memory.worker_bytes(settings, game, inputs)
     if pool.cluster_address(settings) is None:
         gpus = devices.local_gpus()
         if pool.choose_device(settings, gpus, "this machine") == "cpu":
-            needed += memory.worker_bytes(settings, game) + memory.actor_bytes(settings)
+            needed += for_workers + memory.actor_bytes(settings, inputs)
         else:
             usable = range(gpus if settings.seeds > 1 or (settings.workers or 0) > 1 else 1)
             on_gpus = sum(torch.cuda.get_device_properties(gpu).total_memory for gpu in usable)
-            memory.require_memory(memory.worker_bytes(settings, game), on_gpus, "the GPU")
+            memory.require_memory(for_workers, on_gpus, "the GPU")
     memory.require_memory(needed, machine.free_memory(), "this machine")
     return game
 
@@ -81,7 +82,7 @@ def _train(run: Run, settings: Simulation, game: Game[Any], shown: bool) -> dict
     job, losses = Job(type(game), settings.model_dump(), run.inputs), 0
     with (
         progress_bar("round", settings.rounds, max(_saved_round(run), 0), shown) as show,
-        workers.session(settings, job, memory.worker_bytes(settings, game)) as start,
+        workers.session(settings, job, memory.worker_bytes(settings, game, run.inputs)) as start,
     ):
         while True:
             saved = _saved_round(run)

@@ -75,7 +75,7 @@ class SimulationTask(Task[Simulation]):
 
     def needed_bytes(self, inputs: Arrays, seeds: int) -> int:
         job = self._job(inputs, seeds=seeds, **_UNRECORDED)
-        packed = job.simulation(), job.build_game()
+        packed = job.simulation(), job.build_game(), inputs
         return memory.worker_bytes(*packed) + memory.driver_bytes(*packed)
 
     def train(self, inputs: Arrays, share: Share) -> Iterator[Step]:

@@ -2,29 +2,29 @@
 
 import resource
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
 import psutil
 
+from emcomm.experiment import cgroups
 from emcomm.experiment.errors import EmcommError
+
+_LIBRARY_ADDRESS_BYTES = 500 << 20  # what Numba, Arrow and their threads map once they start
 
 
 def local_cores() -> int:
-    if sys.platform == "linux":
-        return len(psutil.Process().cpu_affinity())
-    return psutil.cpu_count(logical=False) or 1
+    if sys.platform != "linux":
+        return psutil.cpu_count(logical=False) or 1
+    return max(1, int(min(len(psutil.Process().cpu_affinity()), cgroups.cpu_quota())))
 
 
 def free_memory() -> int:
-    limits = [psutil.virtual_memory().available]
-    for limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(limit).read_text()))
+    """Within the machine, this process's control groups, and `ulimit -v`."""
+    limits = [psutil.virtual_memory().available, cgroups.free_memory()]
     if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-        limits.append(address_space - psutil.Process().memory_info().vms)
-    return min(limits)
+        limits.append(address_space - psutil.Process().memory_info().vms - _LIBRARY_ADDRESS_BYTES)
+    return max(0, int(min(limits)))
 
 
 def require_memory(

@@ -12,6 +12,7 @@ from torch import Tensor
 from emcomm.engine.training.shard import Shard
 from emcomm.experiment.arrays import Arrays
 from emcomm.populations import keys
+from emcomm.populations.batching import PairBatch
 from emcomm.populations.game import Interaction, Side
 from emcomm.populations.society import Pairs
 
@@ -42,12 +43,24 @@ def _shuffling(speaker: Side) -> Side:
     return dataclasses.replace(speaker, send=send)
 
 
+def _batches(shard: Shard, pairs: Pairs) -> Iterator[PairBatch]:
+    """Training keeps all of a listener's pairs together. A panel's would not fit in memory so."""
+    if np.bincount(pairs.listener, minlength=1).max() <= shard.capacity:
+        yield from shard.batches(pairs)
+        return
+    pairs = pairs.where(np.argsort(pairs.listener, kind="stable"))
+    place_in_queue = np.arange(len(pairs.keys)) - np.searchsorted(pairs.listener, pairs.listener)
+    turn = place_in_queue // shard.capacity
+    for number in range(turn.max() + 1):
+        yield from shard.batches(pairs.where(turn == number))
+
+
 def examine(shard: Shard, pairs: Pairs, exam: str, shuffled: bool = False) -> Iterator[Arrays]:
     """Each pair's mean reward and scores. The pairs of a run share its budget of games."""
     game, budget = shard.game, shard.settings.exam_games * len(shard.assignment.runs)
     games = max(_FEWEST_GAMES, budget // max(1, len(pairs.keys)))
     deals = functools.partial(game.exam, name=exam, games=games)
-    for batch in shard.batches(pairs):
+    for batch in _batches(shard, pairs):
         count, played = len(batch.listening.keys), 0
         zeros = functools.partial(torch.zeros, count, dtype=torch.float64, device=shard.device)
         earned: dict[str, Tensor] = defaultdict(zeros)

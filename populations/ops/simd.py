@@ -9,14 +9,14 @@ import operator
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils, codegen, config, types
 from numba.extending import intrinsic, models, overload, register_model
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from emcomm.experiment.compiling import Function, compiled
 
 _FEATURES = config.CPU_FEATURES
 if _FEATURES is None:
@@ -36,8 +36,7 @@ def kernel(signature: str | None = None) -> Callable[[Function], Function]:
     def compile_function(function: Function) -> Function:
         # Numba notices edits to a kernel's own file only; the name covers its helpers' too.
         function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename).parent)}"
-        compiler = numba.njit(signature, cache=True, nogil=True, error_model="numpy")
-        return cast(Function, compiler(function))
+        return compiled(function, signature)
 
     return compile_function
 

@@ -1,11 +1,6 @@
 """Finds the World Color Survey's files, plain, gzipped or zipped, and splits them into columns."""
 
-import gzip
-import lzma
-import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
@@ -14,40 +9,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from emcomm.experiment.archives import gunzip, read_members
 from emcomm.experiment.arrays import Ints
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.user_files import Row, decode, read_bytes, read_stream
+from emcomm.experiment.user_files import Row, decode, read_bytes
 
 MAX_BYTES = 32 << 20
 """Of a file, unpacked. The survey's largest has 11 MB."""
-_DAMAGE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
-@contextmanager
-def _unpacking(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except _DAMAGE as error:
-        raise EmcommError(f"{path}: cannot be unpacked: {error}") from None
+def _candidates(place: Path, name: str) -> Iterator[tuple[Path, bytes]]:
+    """Loose files come before those in archives."""
 
+    def is_wanted(path: str) -> bool:
+        return PurePath(path).name.lower() in (name, f"{name}.gz")
 
-def _search(place: Path, name: str) -> tuple[Path, bytes] | None:
     nearby = [*sorted(place.glob("*")), *sorted(place.glob("*/*"))] if place.is_dir() else [place]
-    for path in nearby:
-        if path.name.lower() == name:
-            return path, read_bytes(path, MAX_BYTES)
-        if path.name.lower() == f"{name}.gz":
-            with _unpacking(path), gzip.open(path) as stream:
-                return path, read_stream(stream, path, MAX_BYTES)
-    for path in (path for path in nearby if path.suffix.lower() == ".zip"):
-        with _unpacking(path), zipfile.ZipFile(path) as archive:
-            for member in archive.namelist():
-                if PurePath(member).name.lower() in (name, f"{name}.gz"):
-                    source = Path(f"{path}/{member}")
-                    with archive.open(member) as packed:
-                        unpacked = gzip.open(packed) if member.endswith(".gz") else packed  # noqa: SIM115
-                        return source, read_stream(unpacked, source, MAX_BYTES)
-    return None
+    yield from ((path, read_bytes(path, MAX_BYTES)) for path in nearby if is_wanted(path.name))
+    for archive in (path for path in nearby if path.suffix.lower() == ".zip"):
+        for member, data in read_members(archive, is_wanted, MAX_BYTES):
+            yield Path(f"{archive}/{member}"), data
 
 
 @dataclass(frozen=True)
@@ -60,9 +41,11 @@ class SurveyFile:
     @classmethod
     def find(cls, place: Path, name: str, /, **patterns: str) -> "SurveyFile | None":
         """The leading tab-separated columns of the file `name`, in `place` or one folder down."""
-        if not (found := _search(place, name)):
+        if not (found := next(_candidates(place, name), None)):
             return None
         source, data = found
+        if source.suffix.lower() == ".gz":
+            data = gunzip(data, source, MAX_BYTES)
         text = pa.array([decode(data, source)], pa.large_string())
         lines = pc.split_pattern(text, "\n").flatten()
         numbers = np.flatnonzero(pc.match_substring_regex(lines, r"^\s*[^#\s]"))

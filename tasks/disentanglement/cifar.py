@@ -2,16 +2,15 @@
 
 import pickletools
 import re
-import tarfile
-import zlib
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import numpy as np
 import numpy.typing as npt
 
+from emcomm.experiment.archives import read_members
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.user_files import read_bytes, read_stream
+from emcomm.experiment.user_files import read_bytes
 
 _BATCH = re.compile(r"(data_batch_[1-5]|test_batch)(\.bin)?")
 _BATCH_BYTES = 64 << 20
@@ -32,11 +31,8 @@ def _batches(path: Path) -> Iterator[tuple[str, bytes]]:
     if files := _unpacked_batches(path):
         yield from ((file.name, read_bytes(file, _BATCH_BYTES)) for file in files)
         return
-    with tarfile.open(path, "r|*") as archive:
-        for member in archive:
-            name = member.name.rpartition("/")[2]
-            if _BATCH.fullmatch(name) and member.isfile() and (file := archive.extractfile(member)):
-                yield name, read_stream(file, f"{path}: {name}", _BATCH_BYTES)
+    members = read_members(path, lambda name: _BATCH.fullmatch(PurePath(name).name), _BATCH_BYTES)
+    yield from ((PurePath(name).name, data) for name, data in members)
 
 
 def _from_pickle(data: bytes) -> Pixels:
@@ -61,7 +57,7 @@ def read_cifar(path: Path) -> Pixels:
         for name, data in _batches(path):
             decode = _from_binary if name.endswith(".bin") else _from_pickle
             batches[name.removesuffix(".bin")] = decode(data).reshape(-1, 3, 32, 32)
-    except (tarfile.TarError, EOFError, zlib.error, ValueError):
+    except ValueError:
         raise EmcommError(f"{path}: not CIFAR-10, or damaged or cut short") from None
     if not batches:
         raise EmcommError(f"{path}: holds no CIFAR-10 batch, such as data_batch_1.bin")

@@ -1,7 +1,6 @@
 """The inner loops of the count-based methods. Both fetch rows of a large table at random."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numba
 import numpy as np
@@ -9,7 +8,8 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from emcomm.experiment.compiling import Function, compiled
+
 RUN = 64
 """GloVe's cells that are visited together. They share a word, whose vector stays in the cache."""
 LIGHT = np.float32(0.5)
@@ -18,8 +18,7 @@ _AHEAD = 6
 
 
 def _kernel(function: Function) -> Function:
-    compiler = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-    return cast(Function, compiler(function))
+    return compiled(function, fastmath=True)
 
 
 def _prefetch(_: Any, table: Any, row: Any) -> Any:
