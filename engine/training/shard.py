@@ -20,6 +20,7 @@ from emcomm.populations.society import Pairs, Society
 from emcomm.populations.stack import Weights
 
 _BATCH_BYTES = {"cpu": 12 << 20, "cuda": 1 << 30}
+_MODULE_BATCHES = 4  # a call under `vmap` costs so much that it pays to outgrow the cache
 
 
 class BatchIndex(NamedTuple):
@@ -73,6 +74,8 @@ class Shard:
             for role, architecture in game.architectures.items()
         }
         self.capacity = max(1, _BATCH_BYTES[self.device.type] // memory.bytes_per_pair(self.game))
+        if game.has_modules and self.capacity > 1:
+            self.capacity *= _MODULE_BATCHES
         # Neither test may depend on this worker's share: a loop rounds some functions otherwise.
         is_lone_pair = settings.population * settings.seeds == 1 and device.type == "cpu"
         for architecture in game.architectures.values():

@@ -1,12 +1,13 @@
 """Torch's random functions, drawn from the pair's key. In an exam, choices are greedy."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from emcomm.populations import ops
 from emcomm.populations.modules.pair import Pair, Rule
 
 Function = Callable[..., Tensor]
@@ -48,9 +49,18 @@ def _multinomial(
     shape = (*weights.shape[:-1], num_samples)
     if not pair.training:
         return weights.argmax(-1, keepdim=True).expand(shape)
-    cumulative = weights.cumsum(-1)
-    thresholds = pair.uniform(shape) * cumulative[..., -1:]
-    return (cumulative[..., None, :-1] < thresholds[..., None]).sum(-1)
+    purpose = pair.next_stream()
+
+    def sample(keys: Tensor, stack: Tensor) -> Tensor:
+        rows = stack.reshape(len(keys), -1, stack.shape[-1])
+        columns = (rows if num_samples == 1 else rows.repeat_interleave(num_samples, 1)).mT
+        columns = columns.float().contiguous()
+        uniform = ops.uniform(keys, purpose, columns.shape[2])
+        # Just below the total, so that rounding never picks a last choice of weight zero.
+        thresholds = uniform.mul_(columns.sum(1)).mul_(1 - 1e-6)
+        return ops.sample(columns, thresholds).view(len(keys), *shape)
+
+    return cast(Tensor, pair.stacked(sample, pair.key, weights))
 
 
 def _gumbel_softmax(

@@ -8,25 +8,29 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from emcomm.populations.modules import chance, stacked
+from emcomm.populations import ops
+from emcomm.populations.modules import chance
 from emcomm.populations.modules.pair import Pair, Rule
 
 Function = Callable[..., Tensor]
-_STACKED_UP_TO = 1 << 16  # weights in a layer
-
-
-def suits_torch(pair: Pair, weight: Tensor) -> bool:
-    """Whether a layer is best left to torch's own kernel, one pair at a time."""
-    return weight.numel() > _STACKED_UP_TO if weight.is_cpu else not pair.is_vectorised
 
 
 def _linear(
     pair: Pair, linear: Function, input: Tensor, weight: Tensor, bias: Tensor | None = None
 ) -> Any:
-    is_usual = weight.ndim == 2 and input.shape[-1:] == weight.shape[1:] and input.numel()
-    if is_usual and not suits_torch(pair, weight):
-        return pair.stacked(stacked.dense, input, weight, bias)
-    return pair.alone(linear, input, weight, bias)
+    fits = weight.ndim == 2 and input.shape[-1:] == weight.shape[1:] and input.dtype == weight.dtype
+    if not (fits and input.numel()):
+        return pair.alone(linear, input, weight, bias)
+    if input.ndim == 2:
+        return pair.stacked(ops.dense, input, weight, bias)
+    rows = pair.stacked(ops.dense, input.reshape(-1, input.shape[-1]), weight, bias)
+    return rows.view(*input.shape[:-1], len(weight))
+
+
+def _embed(index: Tensor, table: Tensor) -> Tensor:
+    pairs, _, width = table.shape
+    rows = index.reshape(pairs, -1, 1).expand(-1, -1, width).long()
+    return table.gather(1, rows).view(*index.shape, width)
 
 
 def _embedding(
@@ -37,9 +41,9 @@ def _embedding(
     is_usual = not (
         options["max_norm"] or options["scale_grad_by_freq"] or input.is_floating_point()
     )
-    if not is_usual or suits_torch(pair, weight):
+    if not is_usual or not pair.is_batched:
         return pair.alone(lambda *tensors: embedding(*tensors, **options), input, weight)
-    rows = pair.stacked(stacked.embed, input, weight)
+    rows = pair.stacked(_embed, input, weight)
     if (padding := options["padding_idx"]) is None:
         return rows
     return rows.where((input != padding % len(weight))[..., None], rows.detach())
@@ -123,7 +127,7 @@ def _attention(
 def _blank(pair: Pair, create: Function, *arguments: Any, **options: Any) -> Tensor:
     """A tensor for each pair, so that the pair's own values can be written into it."""
     blank = create(*arguments, **options)
-    if not pair.is_vectorised or blank.requires_grad:
+    if not pair.is_batched or blank.requires_grad:
         return blank
     return pair.key.new_zeros(blank.shape, dtype=blank.dtype, device=blank.device)
 

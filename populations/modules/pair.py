@@ -1,8 +1,9 @@
 """One pair's view of a call that many pairs may be making at once, under `torch.vmap`."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import torch
 from torch import Tensor
@@ -47,36 +48,82 @@ def _in_turn(function: Callable[..., Any], *tensors: Tensor | None) -> Any:
     return tuple(torch.stack(parts) for parts in zip(*results, strict=True))
 
 
-class Pair:
+class Pair(ABC):
     """What the rules for torch's functions know of the pair that calls them."""
 
-    def __init__(self, key: Tensor, purpose: str, training: bool, is_vectorised: bool) -> None:
-        self.key, self.training, self.is_vectorised = key, training, is_vectorised
+    is_batched: ClassVar[bool]
+
+    def __init__(self, key: Tensor, purpose: str, training: bool) -> None:
+        self.key, self.training = key, training
         self._purpose, self._draws = purpose, 0
 
+    @abstractmethod
     def stacked(self, function: Callable[..., Any], *tensors: Tensor | None) -> Any:
         """Apply a function of `[pairs, ...]` tensors to this pair's."""
-        if self.is_vectorised:
-            return cast(Any, _Stacked).apply(function, self.key, *tensors)
-        result = function(*(None if tensor is None else tensor.unsqueeze(0) for tensor in tensors))
-        if isinstance(result, Tensor):
-            return result.squeeze(0)
-        return tuple(part.squeeze(0) for part in result)
 
+    @abstractmethod
     def alone(self, function: Callable[..., Any], *tensors: Tensor | None) -> Any:
         """Apply a function to this pair's tensors as they are, apart from any other pair's."""
-        if self.is_vectorised:
-            return self.stacked(lambda *stacks: _in_turn(function, *stacks), *tensors)
-        return function(*tensors)
+
+    def next_stream(self) -> int:
+        """Tells this draw from the call's others."""
+        self._draws += 1
+        return stream(f"{self._purpose} {self._draws}")
 
     def _draw(self, operation: Callable[..., Tensor], shape: Sequence[int]) -> Tensor:
-        self._draws += 1
-        purpose, count = stream(f"{self._purpose} {self._draws}"), math.prod(shape)
-        numbers: Tensor = self.stacked(lambda keys: operation(keys, purpose, count), self.key)
-        return numbers.view(tuple(shape))
+        purpose, count = self.next_stream(), math.prod(shape)
+
+        def draw(keys: Tensor) -> Tensor:
+            return operation(keys, purpose, count).view(len(keys), *shape)
+
+        return cast(Tensor, self.stacked(draw, self.key))
 
     def uniform(self, shape: Sequence[int]) -> Tensor:
         return self._draw(ops.uniform, shape)
 
     def normal(self, shape: Sequence[int]) -> Tensor:
         return self._draw(ops.normal, shape)
+
+
+class BatchedPair(Pair):
+    """Stands for all the pairs under `vmap`."""
+
+    is_batched = True
+
+    def stacked(self, function: Callable[..., Any], *tensors: Tensor | None) -> Any:
+        return cast(Any, _Stacked).apply(function, self.key, *tensors)
+
+    def alone(self, function: Callable[..., Any], *tensors: Tensor | None) -> Any:
+        return self.stacked(lambda *stacks: _in_turn(function, *stacks), *tensors)
+
+
+class LonePair(Pair):
+    """A pair that computes by itself. Its tensors are stacks of one, less their first axis."""
+
+    is_batched = False
+
+    def __init__(self, keys: Tensor, purpose: str, training: bool) -> None:
+        self._stacks: dict[int, tuple[Tensor, Tensor, int]] = {}
+        super().__init__(self.unstacked(keys), purpose, training)
+
+    def unstacked(self, stack: Tensor) -> Tensor:
+        tensor = stack.squeeze(0)
+        # The tensor is kept alive, so that its id stays its own.
+        self._stacks[id(tensor)] = tensor, stack, tensor._version
+        return tensor
+
+    def as_stack(self, tensor: Tensor) -> Tensor:
+        """Going back to the stack that it came from spares autograd two steps."""
+        _, stack, version = self._stacks.get(id(tensor), (None, tensor, None))
+        return stack if version == tensor._version else tensor.unsqueeze(0)
+
+    def stacked(self, function: Callable[..., Any], *tensors: Tensor | None) -> Any:
+        result = function(
+            *(None if tensor is None else self.as_stack(tensor) for tensor in tensors)
+        )
+        if isinstance(result, Tensor):
+            return self.unstacked(result)
+        return tuple(map(self.unstacked, result))
+
+    def alone(self, function: Callable[..., Any], *tensors: Tensor | None) -> Any:
+        return function(*tensors)

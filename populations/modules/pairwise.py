@@ -12,12 +12,12 @@ from torch import Tensor
 from torch.distributions import Distribution
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode, redispatch_function
-from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from emcomm.experiment.errors import EmcommError
 from emcomm.populations.keys import stream
 from emcomm.populations.modules import chance, layers, recurrent
-from emcomm.populations.modules.pair import Pair
+from emcomm.populations.modules.nesting import leaves, with_tensors
+from emcomm.populations.modules.pair import BatchedPair, LonePair, Pair
 from emcomm.populations.modules.seeding import GLOBAL_STATE, seeded_torch
 
 _RULES = chance.RULES | layers.RULES | recurrent.RULES
@@ -81,45 +81,45 @@ class _Call:
     def __init__(
         self, function: Callable[..., Any], arguments: Any, purpose: str, training: bool
     ) -> None:
-        self._function, self.purpose, self._training = function, purpose, training
-        self._given, self._given_structure = tree_flatten(arguments)
-        self.tensors = [leaf for leaf in self._given if isinstance(leaf, Tensor)]
+        self._function, self._arguments = function, arguments
+        self.purpose, self.training = purpose, training
+        self.tensors = [leaf for leaf in leaves(arguments) if isinstance(leaf, Tensor)]
 
-    def run(self, is_vectorised: bool, key: Tensor, *tensors: Tensor) -> list[Tensor]:
-        arguments = tree_unflatten(_replace(self._given, tensors), self._given_structure)
-        with _Rewriting(Pair(key, self.purpose, self._training, is_vectorised)):
-            result = self._function(*arguments)
-        self._returned, self._returned_structure = tree_flatten(result)
-        results = [leaf for leaf in self._returned if leaf is not None]
+    def run(self, pair: Pair, tensors: Sequence[Tensor]) -> list[Tensor]:
+        arguments = with_tensors(self._arguments, iter(tensors))
+        with _Rewriting(pair):
+            self._returned = self._function(*arguments)
+        results = [leaf for leaf in leaves(self._returned) if leaf is not None]
         for leaf in results:
             if not isinstance(leaf, Tensor):
                 raise TypeError(f"it must return tensors, not a {type(leaf).__name__}")
         return results
 
     def result(self, tensors: Sequence[Tensor]) -> Any:
-        return tree_unflatten(_replace(self._returned, tensors), self._returned_structure)
-
-
-def _replace(leaves: list[Any], tensors: Sequence[Tensor]) -> list[Any]:
-    remaining = iter(tensors)
-    return [next(remaining) if isinstance(leaf, Tensor) else leaf for leaf in leaves]
+        return with_tensors(self._returned, iter(tensors))
 
 
 def _at_once(call: _Call, keys: Tensor, tensors: Sequence[Tensor]) -> list[Tensor]:
-    results: list[Tensor] = torch.vmap(lambda *own: call.run(True, *own))(keys, *tensors)
+    def run(key: Tensor, *own: Tensor) -> list[Tensor]:
+        return call.run(BatchedPair(key, call.purpose, call.training), own)
+
+    results: list[Tensor] = torch.vmap(run)(keys, *tensors)
     return results
 
 
+def _alone(call: _Call, keys: Tensor, tensors: Sequence[Tensor]) -> list[Tensor]:
+    pair = LonePair(keys, call.purpose, call.training)
+    with seeded_torch(int(keys) ^ stream(call.purpose), keys.device):  # for draws without a rule
+        results = call.run(pair, [pair.unstacked(tensor) for tensor in tensors])
+    return [pair.as_stack(result) for result in results]
+
+
 def _in_turn(call: _Call, keys: Tensor, tensors: Sequence[Tensor]) -> list[Tensor]:
-    is_one = len(keys) == 1  # then neither the tensors nor their gradients are copied
-    columns = [[tensor.squeeze(0)] if is_one else tensor.unbind() for tensor in (keys, *tensors)]
-    results = []
-    for key, own in zip(keys.tolist(), zip(*columns, strict=True), strict=True):
-        with seeded_torch(key ^ stream(call.purpose), keys.device):  # for draws that have no rule
-            results.append(call.run(False, *own))
-    if is_one:
-        return [tensor.unsqueeze(0) for tensor in results[0]]
-    return [torch.stack(tensors) for tensors in zip(*results, strict=True)]
+    if len(keys) == 1:  # then neither the tensors nor their gradients are copied
+        return _alone(call, keys, tensors)
+    rows = zip(*(tensor.split(1) for tensor in (keys, *tensors)), strict=True)
+    results = [_alone(call, key, own) for key, *own in rows]
+    return [torch.cat(parts) for parts in zip(*results, strict=True)]
 
 
 class Pairwise:
@@ -145,11 +145,7 @@ class Pairwise:
         `name` stands for the function in errors. Draws depend on the keys and on `purpose`.
         """
         call, pairs = _Call(function, tuple(arguments), purpose, training), len(keys)
-        for tensor in call.tensors:
-            if tensor.shape[:1] not in ((pairs,), (1,)):
-                found = list(tensor.shape)
-                raise EmcommError(f"{name} needs tensors of shape [pairs, ...], not {found}")
-        tensors = [t if len(t) == pairs else t.expand(pairs, *t.shape[1:]) for t in call.tensors]
+        tensors = [_for_each(tensor, pairs, name) for tensor in call.tensors]
         run = self._run if pairs else self._run_for_nobody
         try:
             with _unvalidated_distributions():
@@ -182,12 +178,19 @@ class Pairwise:
 
         def made_up(value: int) -> list[Tensor]:
             rows = [torch.cat([t, t.new_full((1, *t.shape[1:]), value)]) for t in tensors]
-            return [result[:0] for result in _in_turn(call, keys.new_zeros(1), rows)]
+            return [result[:0] for result in _alone(call, keys.new_zeros(1), rows)]
 
         try:
             return made_up(1)  # a length cannot be 0
         except (IndexError, RuntimeError):
             return made_up(0)  # and an index may have to be
+
+
+def _for_each(tensor: Tensor, pairs: int, name: str) -> Tensor:
+    shape = tensor.shape
+    if not shape or shape[0] not in (pairs, 1):
+        raise EmcommError(f"{name} needs tensors of shape [pairs, ...], not {list(shape)}")
+    return tensor if shape[0] == pairs else tensor.expand(pairs, *shape[1:])
 
 
 def _first_line(error: Exception) -> str:

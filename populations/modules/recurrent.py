@@ -1,37 +1,20 @@
 """Torch's recurrent layers and cells, which `vmap` cannot carry or carries slowly."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from emcomm.populations import ops
-from emcomm.populations.modules import chance, stacked
-from emcomm.populations.modules.layers import suits_torch
+from emcomm.populations.modules import chance
 from emcomm.populations.modules.pair import Pair, Rule
+from emcomm.populations.ops.blas import is_large
+from emcomm.populations.ops.recurrent.plain import Cell
 
 State = Sequence[Tensor]
-"""The hidden state, and then an LSTM's cell."""
-Step = Callable[[Tensor, Tensor, State], State]
-"""The next state, from what the input and the hidden state give to the gates."""
-
-
-def _lstm(given: Tensor, held: Tensor, state: State) -> State:
-    return stacked.lstm_step(given, held, state[1])
-
-
-def _gru(given: Tensor, held: Tensor, state: State) -> State:
-    return (stacked.gru_step(given, held, state[0]),)
-
-
-def _tanh(given: Tensor, held: Tensor, state: State) -> State:
-    return (ops.tanh(given + held),)
-
-
-def _relu(given: Tensor, held: Tensor, state: State) -> State:
-    return ((given + held).relu(),)
+"""The hidden state, and then an LSTM's memory."""
 
 
 def _as_state(hidden: Tensor | State) -> State:
@@ -43,8 +26,22 @@ def _as_hidden(state: State) -> Tensor | State:
     return state[0] if len(state) == 1 else state
 
 
+def _suits_torch(pair: Pair, weight: Tensor, is_fused_in_torch: bool) -> bool:
+    """Whether a layer is best left to torch's own kernels, one pair at a time."""
+    if not weight.is_cpu:
+        return not pair.is_batched
+    return is_large(*weight.shape) and (is_fused_in_torch or torch.get_num_threads() > 1)
+
+
+def _unroll(kind: Cell, x: Tensor, state: State, weights: Sequence[Any]) -> tuple[Tensor, Tensor]:
+    if len(weights) == 2 or weights[2] is None:
+        no_bias = x.new_zeros(weights[0].shape[:2])
+        weights = *weights[:2], no_bias, no_bias
+    return ops.sequence(x, state[0], state[1] if kind == "lstm" else None, tuple(weights), kind)
+
+
 def _cell(
-    step: Step, pair: Pair, cell: Any, x: Tensor, hidden: Tensor | State, *weights: Tensor
+    kind: Cell | None, pair: Pair, cell: Any, x: Tensor, hidden: Tensor | State, *weights: Tensor
 ) -> Any:
     state = _as_state(hidden)
     parts = len(state)
@@ -53,45 +50,33 @@ def _cell(
         return cell(x, _as_hidden(tensors[:parts]), *tensors[parts:])
 
     def by_stack(x: Tensor, *tensors: Tensor) -> Any:
-        from_input, from_state, input_bias, state_bias = tensors[parts:]
-        given = stacked.dense(x, from_input, input_bias)
-        held = stacked.dense(tensors[0], from_state, state_bias)
-        return _as_hidden(step(given, held, tensors[:parts]))
+        assert kind is not None
+        outputs, memory = _unroll(kind, x.unsqueeze(1), tensors[:parts], tensors[parts:])
+        return _as_hidden((outputs.squeeze(1), memory)[:parts])
 
-    fits = x.shape[1] == weights[0].shape[1] and len(weights) == 4
-    fits = fits and all(part.shape == (len(x), weights[1].shape[1]) for part in state)
-    if not fits or suits_torch(pair, weights[1]):
+    fits = x.shape[1] == weights[0].shape[1]  # torch words the error better
+    if kind is None or not fits or _suits_torch(pair, weights[1], is_fused_in_torch=False):
         return pair.alone(by_torch, x, *state, *weights)
     return pair.stacked(by_stack, x, *state, *weights)
 
 
-def _unroll(
-    step: Step, x: Tensor, state: State, weights: Sequence[Tensor], backwards: bool
-) -> State:
-    """One direction over `[pairs, steps, games, inputs]`: the outputs, then the last state."""
-    from_input, from_state, *biases = weights
-    input_bias, state_bias = biases or (None, None)
-    inputs, outputs = stacked.dense(x, from_input, input_bias).unbind(1), []
-    for given in reversed(inputs) if backwards else inputs:
-        state = step(given, stacked.dense(state[0], from_state, state_bias), state)
-        outputs.append(state[0])
-    return torch.stack(outputs[::-1] if backwards else outputs, 1), *state
-
-
-def _stacked_layer(step: Step, parts: int, x: Tensor, *tensors: Tensor) -> State:
-    """`tensors`: the `[pairs, directions, games, units]` state, then each direction's weights."""
+def _stacked_layer(kind: Cell, parts: int, x: Tensor, *tensors: Tensor) -> State:
+    """From `[pairs, steps, games, inputs]`, a `[pairs, directions, games, units]` state and each
+    direction's weights, to the outputs and the last state."""
     state, weights = tensors[:parts], tensors[parts:]
     if state[0].shape[1] == 1:
-        outputs, *last = _unroll(step, x, [part.squeeze(1) for part in state], weights, False)
-        return outputs, *(part.unsqueeze(1) for part in last)
+        outputs, memory = _unroll(kind, x, [part.squeeze(1) for part in state], weights)
+        return (outputs, outputs[:, -1:], memory.unsqueeze(1))[: 1 + parts]
     half = len(weights) // 2
-    forwards = _unroll(step, x, [part[:, 0] for part in state], weights[:half], False)
-    backwards = _unroll(step, x, [part[:, 1] for part in state], weights[half:], True)
-    sequences, *ends = zip(forwards, backwards, strict=True)
-    return torch.cat(sequences, -1), *(torch.stack(both, 1) for both in ends)
+    forwards, *ends = _stacked_layer(kind, parts, x, *(p[:, :1] for p in state), *weights[:half])
+    backwards, *beginnings = _stacked_layer(
+        kind, parts, x.flip(1), *(part[:, 1:] for part in state), *weights[half:]
+    )
+    last = (torch.cat(both, 1) for both in zip(ends, beginnings, strict=True))
+    return torch.cat([forwards, backwards.flip(1)], -1), *last
 
 
-def _layers(step: Step, pair: Pair, layers: Any, x: Tensor, *arguments: Any) -> Any:
+def _layers(kind: Cell | None, pair: Pair, layers: Any, x: Tensor, *arguments: Any) -> Any:
     """One layer at a time, so that the dropout between them is keyed."""
     is_packed = not isinstance(arguments[2], bool)
     batch_sizes, arguments = (arguments[:1], arguments[1:]) if is_packed else ((), arguments)
@@ -106,11 +91,11 @@ def _layers(step: Step, pair: Pair, layers: Any, x: Tensor, *arguments: Any) -> 
         start = _as_hidden(tensors[:parts])
         return layers(x, *batch_sizes, start, tensors[parts:], *options, *steps_first)
 
-    is_projected = state[0].shape != state[-1].shape
-    if is_packed or is_projected or suits_torch(pair, weights[1]):
-        layer = functools.partial(pair.alone, by_torch)
+    is_usual = not is_packed and state[0].shape == state[-1].shape  # without a projection
+    if kind and is_usual and not _suits_torch(pair, weights[1], is_fused_in_torch=kind == "lstm"):
+        layer = functools.partial(pair.stacked, functools.partial(_stacked_layer, kind, parts))
     else:
-        layer = functools.partial(pair.stacked, functools.partial(_stacked_layer, step, parts))
+        layer = functools.partial(pair.alone, by_torch)
     x, ends = x.transpose(0, 1) if batch_first else x, []
     for number, start in enumerate(zip(*(part.chunk(depth) for part in state), strict=True)):
         if number and training:
@@ -120,9 +105,9 @@ def _layers(step: Step, pair: Pair, layers: Any, x: Tensor, *arguments: Any) -> 
     return x.transpose(0, 1) if batch_first else x, *map(torch.cat, zip(*ends, strict=True))
 
 
-_STEPS = {"lstm": _lstm, "gru": _gru, "rnn_tanh": _tanh, "rnn_relu": _relu}
+_KINDS: dict[str, Cell | None] = {"lstm": "lstm", "gru": "gru", "rnn_tanh": "rnn", "rnn_relu": None}
 RULES: dict[Any, Rule] = {
-    getattr(torch, name + suffix): functools.partial(rule, step)
-    for name, step in _STEPS.items()
+    getattr(torch, name + suffix): functools.partial(rule, kind)
+    for name, kind in _KINDS.items()
     for suffix, rule in (("", _layers), ("_cell", _cell))
 }

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from emcomm.populations.ops import plain
+from emcomm.populations.ops.games_first import plain as games_first
 from emcomm.populations.ops.plain import Activation, AdamStep, Noise
 from emcomm.populations.ops.recurrent import plain as recurrent
 from emcomm.populations.ops.recurrent.plain import GATES, Cell
@@ -23,6 +24,7 @@ __all__ = [
     "adam",
     "argmax",
     "choice_terms",
+    "dense",
     "linear",
     "linear_sample",
     "look_up",
@@ -31,6 +33,7 @@ __all__ = [
     "read",
     "sample",
     "search",
+    "sequence",
     "softmax",
     "speak",
     "table_product",
@@ -81,5 +84,7 @@ linear_sample = _fused_where_possible(plain.linear_sample)
 choice_terms = _fused_where_possible(plain.choice_terms)
 table_product = _fused_where_possible(plain.table_product)
 adam = _fused_where_possible(plain.adam)
+dense = _fused_where_possible(games_first.dense)
+sequence = _fused_where_possible(games_first.sequence)
 read = _fused_where_possible(recurrent.read)
 speak = _fused_where_possible(recurrent.speak)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 
-from emcomm.populations.ops import kernels
+from emcomm.populations.ops import blas, kernels
 from emcomm.populations.ops.calling import aligned, apply, as_array, checked, empty, require
 from emcomm.populations.ops.panels import padded
 from emcomm.populations.ops.plain import Activation, AdamStep, Noise, Trained
@@ -79,8 +79,12 @@ class _Linear(Function):
 
 
 def linear(weight: Tensor, x: Tensor, activation: Activation | None = None) -> Tensor:
-    (pairs, _, columns), (shown, inputs, _) = weight.shape, x.shape
+    (pairs, outputs, columns), (shown, inputs, _) = weight.shape, x.shape
     require(columns == inputs + 1 and shown in (1, pairs), "linear", weight, x)
+    if blas.is_large(outputs, inputs):
+        with_ones = torch.nn.functional.pad(x.mT, (0, 1), value=1.0)
+        y = blas.products(weight, with_ones.expand(pairs, -1, -1))
+        return y if activation is None else {"relu": torch.relu, "tanh": tanh}[activation](y)
     return cast(Tensor, apply(_Linear, weight, x, kernels.ACTIVATIONS[activation]))
 
 

@@ -5,16 +5,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from emcomm.populations import ops
-from emcomm.populations.ops import plain
 from emcomm.populations.stack import Parameter, Weights, layer
 from emcomm.tasks.disentanglement.settings import Disentanglement
-
-_FUSED_UP_TO = 4096  # weights in a layer; BLAS is faster on larger ones
-
-
-def _linear(weight: Tensor, x: Tensor, activation: ops.Activation | None = None) -> Tensor:
-    is_small = weight.shape[1] * weight.shape[2] <= _FUSED_UP_TO
-    return (ops.linear if is_small else plain.linear)(weight, x, activation)
 
 
 class Autoencoder:
@@ -34,12 +26,12 @@ class Autoencoder:
         return x.contiguous()
 
     def encode(self, weights: Weights, x: Tensor) -> Tensor:
-        x = _linear(weights["before"], x, "relu") if self._is_deep else x
-        return _linear(weights["code"], x)
+        x = ops.linear(weights["before"], x, "relu") if self._is_deep else x
+        return ops.linear(weights["code"], x)
 
     def decode(self, weights: Weights, code: Tensor) -> Tensor:
-        code = _linear(weights["after"], code, "relu") if self._is_deep else code
-        return _linear(weights["output"], code)
+        code = ops.linear(weights["after"], code, "relu") if self._is_deep else code
+        return ops.linear(weights["output"], code)
 
     def loss(self, output: Tensor, x: Tensor) -> Tensor:
         """The sum over models of each one's mean."""
@@ -97,10 +89,10 @@ class XorNetwork(Autoencoder):
         self.parameters = {"code": layer(2, settings.units), "output": layer(settings.units, 1)}
 
     def encode(self, weights: Weights, x: Tensor) -> Tensor:
-        return _linear(weights["code"], 2 * x - 1).sigmoid()
+        return ops.linear(weights["code"], 2 * x - 1).sigmoid()
 
     def decode(self, weights: Weights, code: Tensor) -> Tensor:
-        return _linear(weights["output"], code)
+        return ops.linear(weights["output"], code)
 
     def loss(self, output: Tensor, x: Tensor) -> Tensor:
         target = (x[:, 0] - x[:, 1]).abs()

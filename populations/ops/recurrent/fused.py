@@ -12,8 +12,12 @@ from emcomm.populations.ops.recurrent import cells, kernels
 from emcomm.populations.ops.recurrent.plain import GATES, Cell
 from emcomm.populations.ops.simd import LANES
 
-_CELLS = {"rnn": cells.RNN, "gru": cells.GRU, "lstm": cells.LSTM}
+CELLS = {"rnn": cells.RNN, "gru": cells.GRU, "lstm": cells.LSTM}
 _TILE = 4 * LANES
+
+
+def tile_for(games: int) -> int:
+    return min(_TILE, -(-games // LANES) * LANES)
 
 
 class _Message(NamedTuple):
@@ -41,7 +45,7 @@ class _Unroll(Function):
     ) -> Tensor:
         (pairs, gates, words), hidden = table.shape, weight.shape[2] - 1
         steps, games, symbols, lengths, output, uniform = message
-        tile = min(_TILE, -(-games // LANES) * LANES)
+        tile = tile_for(games)
         kept = (pairs, -(-games // tile), steps + 1) if learns else (1, 1, 2)
         frames = aligned(*kept, gates + 2 * hidden + 1 + words, tile)
         first = empty(pairs, 0, games) if start is None else as_array(start)
@@ -84,7 +88,7 @@ def _unroll(
         require(fits, f"a {cell} cell", weight, start)
     tensors = table, weight, start, mixtures
     learns = torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors)
-    return cast(Tensor, apply(_Unroll, *tensors, _CELLS[cell], message, learns))
+    return cast(Tensor, apply(_Unroll, *tensors, CELLS[cell], message, learns))
 
 
 def read(

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from emcomm.populations.ops.dense_kernels import add_rows, clear
 from emcomm.populations.ops.kernels import best_row, exponentiate, fill_row, invert
 from emcomm.populations.ops.panels import (
     copy_runs,
@@ -37,19 +38,6 @@ def _deliver(source: Any, target: Any, first: int) -> None:
     for row in range(len(target)):
         for game in range(0, source.shape[1], LANES):
             store(target, row, first + game, load(source, row, game))
-
-
-@helper
-def _add(source: Any, target: Any) -> None:
-    for row in range(len(source)):
-        for column in range(0, source.shape[1], LANES):
-            store(target, row, column, load(target, row, column) + load(source, row, column))
-
-
-@helper
-def _clear(matrix: Any) -> None:
-    for row in range(len(matrix)):
-        fill_row(matrix, row, 0.0)
 
 
 @helper
@@ -98,7 +86,7 @@ def unroll(
             width = (last - first + LANES - 1) // LANES * LANES
             own = frames[pair % len(frames), first // tile % frames.shape[1], :, :, :width]
             given, logits, frame = given_room[:, :width], logits_room[:, :width], own[0]
-            _clear(frame[gates:ones])
+            clear(frame[gates:ones])
             fill_row(frame, ones, 1.0)
             _fetch(start[pair], first, frame[ones - start.shape[1] :])
             for step in range(_steps_needed(lengths, pair, first, last, steps)):
@@ -166,7 +154,7 @@ def unroll_backward(
             own, grad = frames[pair, first // tile, :, :, :width], grad_room[:, :width]
             state_grad = grad[2 * hidden - states_grad.shape[1] :]
             taken = _steps_needed(lengths, pair, first, last, steps)
-            _clear(grad)
+            clear(grad)
             for step in range(taken - 1, -1, -1):
                 arriving = states_grad[pair, :, 0 if lengths.size else step]
                 for game in range(0, width, LANES):
@@ -183,7 +171,7 @@ def unroll_backward(
                 if step or start_grad.size:
                     product = product_room[:hidden, :width]
                     multiply(weight[pair].T, held_grad, product)
-                    _add(product, grad[hidden:])
+                    add_rows(product, grad[hidden:])
                 if mixtures_grad.size:
                     product = product_room[:words, :width]
                     multiply(table[pair].T, given_grad, product)
@@ -198,4 +186,4 @@ def unroll_backward(
             ):
                 multiply_rows(grads[:, : taken * width], runs, part if first else total)
                 if first:
-                    _add(part, total)
+                    add_rows(part, total)

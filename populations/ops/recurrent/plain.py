@@ -19,7 +19,7 @@ Cell = Literal["rnn", "gru", "lstm"]
 GATES: dict[Cell, int] = {"rnn": 1, "gru": 3, "lstm": 4}
 
 
-def _step(cell: Cell, given: Tensor, weight: Tensor, state: Tensor) -> Tensor:
+def next_state(cell: Cell, given: Tensor, weight: Tensor, state: Tensor) -> Tensor:
     """From and to `[pairs, 2 * hidden, games]`: the memory, then the hidden state."""
     memory, hidden = state.chunk(2, 1)
     held = plain.linear(weight, hidden)
@@ -59,7 +59,7 @@ def read(
     state, states = _with_memory(start, hidden), []
     for word in message.unbind(-2):
         given = table @ word if word.is_floating_point() else plain.look_up(table, word)
-        state = _step(cell, given, weight, state)
+        state = next_state(cell, given, weight, state)
         states.append(state[:, -start.shape[1] :])
     every = torch.stack(states, 2)
     if lengths is None:
@@ -86,7 +86,7 @@ def speak(
     state, given = _with_memory(start, hidden), table[:, :, -1:]
     symbols, states = [], []
     for step in range(steps):
-        state = _step(cell, given, weight, state)
+        state = next_state(cell, given, weight, state)
         logits = plain.linear(output, state[:, hidden:]).detach()
         if uniform is None:
             symbol = plain.argmax(logits)
