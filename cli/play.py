@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from emcomm.cli.options import AllowImport
 from emcomm.cli.output import AsJson, print_json
 from emcomm.experiment.errors import EmcommError, suggestion
 
@@ -21,6 +22,7 @@ def play(
     seed: Annotated[
         int | None, Option(min=0, max=2**62, metavar="S", help="Repeats the same games.")
     ] = None,
+    allow_import: AllowImport = None,
     as_json: AsJson = False,
 ) -> None:
     """Play with a trained agent, in the terminal."""
@@ -29,7 +31,8 @@ def play(
     from emcomm.cli.terminal_player import TerminalPlayer
     from emcomm.engine.dialogue import Opponent
 
-    player = TerminalPlayer(Opponent(folder, seat, run), _ROLES[role.lower()] == "speaker", as_json)
+    opponent = Opponent(folder, seat, run, allow_import or ())
+    player = TerminalPlayer(opponent, _ROLES[role.lower()] == "speaker", as_json)
     rewards = player.play(games, seed)
     mean = sum(rewards) / len(rewards) if rewards else None
     if as_json:

@@ -1,14 +1,14 @@
 """A person plays one role of a game against a trained agent."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from emcomm.engine.settings import resolve
+from emcomm.engine.stored_simulation import stored_settings
 from emcomm.engine.training.job import Job
 from emcomm.experiment import checkpoints
 from emcomm.experiment.errors import EmcommError
@@ -70,9 +70,11 @@ def play_moves(
 class Opponent:
     """An agent as a run's last checkpoint has it."""
 
-    def __init__(self, location: Location, seat: int = 0, run: int = 0) -> None:
+    def __init__(
+        self, location: Location, seat: int = 0, run: int = 0, allow_import: Collection[str] = ()
+    ) -> None:
         stored = Run(location, "simulation")
-        settings, game_type = resolve(stored.settings, preset=False)
+        settings, game_type = stored_settings(stored, allow_import)
         if not settings.chosen_trainer.uses_game_agents:
             raise EmcommError(f"playing needs the game's own networks, not {settings.trainer}'s")
         if not (0 <= seat < settings.population and 0 <= run < settings.seeds):

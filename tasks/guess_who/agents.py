@@ -5,16 +5,18 @@ from collections.abc import Mapping
 
 from torch import Tensor
 
+from emcomm.experiment.arrays import Arrays
 from emcomm.populations.draws import Draws
 from emcomm.populations.game import Interaction, Role, Side
-from emcomm.populations.stack import Parameter, Weights
+from emcomm.populations.modules import Network
+from emcomm.populations.stack import Weights
 from emcomm.tasks.guess_who.settings import GuessWhoSettings
 
 
 class Agents(ABC):
     """Networks for the answerer, who is the speaker, and the asker, who is the listener."""
 
-    networks: Mapping[Role, Mapping[str, Parameter]]
+    networks: Mapping[Role, Network]
 
     def __init__(self, settings: GuessWhoSettings, features: Tensor) -> None:
         self.settings, self.features = settings, features
@@ -24,6 +26,9 @@ class Agents(ABC):
         start, end = self.settings.noise_start, self.settings.noise_end
         deviation = start + (end - start) * (draws.round / self.settings.noise_rounds).clamp(max=1)
         return draws.normal(name, *like.shape[1:]) * deviation
+
+    def upgrade(self, state: Arrays) -> Arrays:
+        return state
 
     @abstractmethod
     def play(self, answerer: Side, asker: Side) -> Interaction: ...

@@ -38,7 +38,7 @@ class DialNetwork(nn.Module):
     def forward(
         self, seen: Tensor, message: Tensor | None, action: Tensor | None, state: Tensor | None
     ) -> tuple[Tensor, Tensor]:
-        """Q-values, if it has actions, followed by the logits of its message; and its next state."""
+        """Any Q-values followed by the logits of its message, and its next state."""
         x = seen
         if message is not None:
             x = x + self.message(message)

@@ -94,8 +94,8 @@ class GuessWho(Game[GuessWhoSettings]):
     @property
     def activations(self) -> int:
         settings = self.settings
-        repeats = settings.candidates if settings.agents == "planner" else 1
-        return super().activations * settings.questions * repeats
+        repeats = 1 if self.has_modules else settings.questions * settings.candidates
+        return super().activations * repeats
 
     def deal(self, draws: Draws, games: int) -> Deal:
         return dealing.random_deal(
@@ -113,6 +113,9 @@ class GuessWho(Game[GuessWhoSettings]):
 
     def describe(self, speaker: Weights) -> Tensor:
         return self._agents.describe(speaker)
+
+    def upgrade(self, state: Arrays) -> Arrays:
+        return self._agents.upgrade(state)
 
     def measure(self, words: npt.NDArray[Any], metrics: Mapping[str, float]) -> dict[str, float]:
         settings, figures = self.settings, {}

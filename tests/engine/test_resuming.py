@@ -79,7 +79,7 @@ def test_code_inside_the_folder_runs_only_if_it_is_named(tmp_path, monkeypatch, 
     runs.to_parquet(run / "runs/runs.parquet")
     monkeypatch.chdir(tmp_path / within)
     monkeypatch.setattr(sys, "path", [*sys.path])
-    for command in ("resume",):
+    for command in ("resume", "play"):
         assert f"--allow-import {module}" in refusal(command, run)
     assert module not in sys.modules
     printed("resume", run, "--allow-import", module)

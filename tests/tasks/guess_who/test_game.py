@@ -8,13 +8,18 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from torch import nn
 
 from emcomm.engine import resume
+from emcomm.engine.recording.observation import symbols
+from emcomm.engine.stored_simulation import stored_settings
+from emcomm.engine.training.job import Assignment, Job
+from emcomm.engine.training.worker import Worker
 from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.runs import Run
 from emcomm.populations.draws import Draws
-from emcomm.tasks.guess_who import dealing, dial
+from emcomm.tasks.guess_who import dealing
 from emcomm.tasks.guess_who.bounds import accuracy_bound, cell_bound
+from tests.support.paths import FORMATS
 from tests.support.runs import assert_same_run, state, worker
 
 SMALL_DIAL = ["game=guess-who", "preset=paper3", "game.hidden=16", "game.components=8"]
@@ -122,35 +127,31 @@ def test_fewer_portraits_than_candidates_are_refused(simulate):
         simulate(game=shape(4, 1, 2) | {"held_out": 3})
 
 
-def test_a_dial_step_equals_torchs_own_layers():
-    shard = worker(*SMALL_DIAL).shard
-    weights = shard.stacks["speaker"].take(slice(0, 1))
-    own = {name: weight[0] for name, weight in weights.items()}
+def test_dial_agents_of_format_1_become_modules_that_answer_alike():
+    stored = Run(FORMATS / "run-1-guess-who-dial")
+    settings, game = stored_settings(stored)
+    job = Job(game, settings.model_dump(), stored.inputs)
+    one, old = Worker(job, Assignment(range(1)), "cpu", 30), state(stored)
+    one.restore(old)
+    seen, new = one.advance(30).observation, one.export(0, 3)
+    words = (symbols(one.shard).numpy() << np.arange(3)[:, None]).sum(1)
+    assert words.ravel().tolist() == stored.table("lexicon", round=30).word.tolist()
+    reward = stored.table("metrics", round=30).reward.item()
+    assert seen["reward"]["reward"].mean() == pytest.approx(reward)
 
-    def linear(name, x):
-        return nn.functional.linear(x, own[name][:, :-1], own[name][:, -1])
-
-    gru, norms = nn.GRU(16, 16, 2), [nn.BatchNorm1d(units) for units in (8, 8, 8)]
-    for depth, (ours, theirs) in itertools.product(range(2), [("input", "ih"), ("state", "hh")]):
-        getattr(gru, f"weight_{theirs}_l{depth}").data = own[f"gru{depth}_{ours}"][:, :-1]
-        getattr(gru, f"bias_{theirs}_l{depth}").data = own[f"gru{depth}_{ours}"][:, -1]
-    looks, *messages = torch.randn(3, 32, 8, generator=torch.Generator().manual_seed(0))
-    image = linear("code", norms[1](linear("image", norms[0](looks)).relu()))
-    states, _ = gru(torch.stack([image + linear("message", norms[2](m)) for m in messages]))
-    player = dial._Player(weights, looks.T[None], 0.0, draws(1), "")
-    for message, expected in zip(
-        messages, linear("output", linear("head", states).relu()), strict=True
-    ):
-        torch.testing.assert_close(
-            player.step(message.T[None])[0].T, expected, atol=1e-5, rtol=1e-4
-        )
-    running = torch.stack([norms[2].running_mean, norms[2].running_var - 1], 1)
-    torch.testing.assert_close(player.running["message_norm_running"][0], running)
+    for kind in (".weight", "@lagged.weight", ".mean", ".square"):  # which no exam would show
+        bias, gain = old[f"listener.gru1_state{kind}"][..., -1], old[f"listener.code_norm{kind}"]
+        np.testing.assert_array_equal(new[f"listener.memory.bias_hh_l1{kind}"], bias)
+        np.testing.assert_array_equal(new[f"listener.code.0.bias{kind}"], gain[..., 1])
+        offset = 1 if kind.endswith("weight") else 0
+        np.testing.assert_array_equal(new[f"listener.code.0.weight{kind}"], gain[..., 0] + offset)
+    variance = old["speaker.image_norm_running.weight"][..., 1] + 1
+    np.testing.assert_array_equal(new["speaker.image.0.running_var.weight"], variance)
 
 
 def test_paper3_has_the_papers_three_million_parameters():
-    networks = worker("game=guess-who", "preset=paper3", "game.words=2").shard.game.networks
-    sizes = [p.size for network in networks.values() for p in network.values() if p.trained]
+    stacks = worker("game=guess-who", "preset=paper3", "game.words=2").shard.stacks
+    sizes = [p.size for stack in stacks.values() for p in stack.parameters.values() if p.trained]
     assert sum(sizes) == pytest.approx(3.0e6, rel=0.02)
 
 
@@ -158,7 +159,8 @@ def test_the_target_network_lags_and_a_run_resumes(simulate):
     dialogue = [*SMALL_DIAL, "game.target_refresh=10", "game.questions=2", "log_every=5"]
     early, late = (simulate(*dialogue, population=2, rounds=rounds) for rounds in (10, 15))
     np.testing.assert_array_equal(
-        state(late)["listener.head@lagged.weight"], state(early)["listener.head.weight"]
+        state(late)["listener.head.weight@lagged.weight"],
+        state(early)["listener.head.weight.weight"],
     )
     assert_same_run(resume(early.folder.location, rounds=15, progress=False), late)
 
