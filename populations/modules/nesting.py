@@ -14,7 +14,7 @@ def leaves(nested: Any) -> list[Any]:
         parts = list(nested.values())
     else:
         return [nested]
-    found = []
+    found: list[Any] = []
     for part in parts:
         found += [part] if isinstance(part, Tensor) else leaves(part)
     return found

@@ -31,9 +31,8 @@ class _Player:
     def step(self, message: Tensor | None, last_action: Tensor | None = None) -> Tensor:
         """From and to `[pairs, features, games]`."""
         heard = None if message is None else message.mT
-        output: Tensor
         output, self.state = self._network(self._seen, heard, last_action, self.state)
-        return output.mT
+        return torch.transpose(output, 1, 2)
 
 
 class _Dialogue:

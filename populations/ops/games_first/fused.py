@@ -17,9 +17,9 @@ class _Dense(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         out = empty(*x.shape[:2], weight.shape[1])
-        ctx.arrays = as_array(x), as_array(weight)
+        ctx.x, ctx.weight = as_array(x), as_array(weight)
         dense_kernels.forward(
-            *ctx.arrays, empty(len(out), 0) if bias is None else as_array(bias), out
+            ctx.x, ctx.weight, empty(len(out), 0) if bias is None else as_array(bias), out
         )
         ctx.save_for_backward(x, weight)
         return torch.from_numpy(out)
@@ -29,7 +29,7 @@ class _Dense(Function):
         x, weight = ctx.saved_tensors  # raises if one was changed in place
         x_grad = empty(*x.shape) if ctx.needs_input_grad[0] else empty(0, 0, 0)
         weight_grad, bias_grad = empty(*weight.shape), empty(*weight.shape[:2], 1)
-        dense_kernels.backward(as_array(grad), *ctx.arrays, x_grad, weight_grad, bias_grad)
+        dense_kernels.backward(as_array(grad), ctx.x, ctx.weight, x_grad, weight_grad, bias_grad)
         return _wanted(ctx, x_grad, weight_grad, bias_grad[:, :, 0])
 
 
@@ -81,8 +81,8 @@ class _Sequence(Function):
         ]
         biases = empty(2, *on_state.shape[:2], 1)
         weights_grad = empty(*on_input.shape), empty(*on_state.shape), *biases
-        arriving = as_array(grad), as_array(end_grad)
-        sequences.unroll_backward(*ctx.arguments, frames.numpy(), *arriving, *grads, weights_grad)
+        arguments = *ctx.arguments, frames.numpy(), as_array(grad), as_array(end_grad)
+        sequences.unroll_backward(*arguments, *grads, weights_grad=weights_grad)
         return _wanted(ctx, *grads, *weights_grad[:2], *biases[..., 0])
 
 
