@@ -3,13 +3,20 @@
 from emcomm.engine.games import GameType
 from emcomm.engine.settings import Simulation
 from emcomm.experiment.arrays import Arrays
-from emcomm.populations.edge_list import read_edges
+from emcomm.experiment.errors import EmcommError
 
 
 def read_inputs(settings: Simulation, game: GameType) -> Arrays:
     society = settings.society
     inputs = game.read_inputs(settings.game, society.groups)
-    if society.edges:
-        edges = read_edges(society.edges, settings.population, society.directed)
-        inputs |= {f"edges.{name}": column for name, column in edges._asdict().items()}
+    if network := society.read_network():
+        if (agents := len(network.names)) != settings.population:
+            cause = "leave the population out"
+            if agents < settings.population:
+                cause = f"the others would be isolated, so {cause}"
+            raise EmcommError(
+                f"{society.edges} has {agents} agents, but the population is "
+                f"{settings.population}; {cause}"
+            )
+        inputs |= network.inputs()
     return inputs

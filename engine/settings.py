@@ -10,7 +10,7 @@ from emcomm.engine.games import GameType, find_game
 from emcomm.engine.trainers import TRAINERS, Trainer, TrainerName
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.idle import refuse_idle
-from emcomm.experiment.settings import OF_AGENTS, Need, Settings, fields, merge, validate
+from emcomm.experiment.settings import OF_AGENTS, Need, Settings, Tree, fields, merge, validate
 from emcomm.populations.game import GameSettings
 from emcomm.populations.society import SocietySettings
 from emcomm.populations.stack import OptimizerSettings
@@ -119,6 +119,20 @@ def settings_type(game: GameType) -> type[Simulation]:
     return create_model("Simulation", __base__=Simulation, game=own)
 
 
+class _SocietyAlone(Settings):
+    society: SocietySettings
+
+
+def _population_of_network(tree: Tree) -> Tree:
+    """The number of agents in the user's network file, if there is one."""
+    given = tree.get("society")
+    if not (isinstance(given, dict) and given.get("edges")):
+        return {}
+    society = validate(_SocietyAlone, {"society": given}).society
+    network = society.read_network() if society.topology == "edges" else None
+    return {"population": len(network.names)} if network else {}
+
+
 def resolve(*layers: Mapping[str, Any], preset: bool = True) -> tuple[Simulation, GameType]:
     """Lay settings over their preset and check them. Stored settings are whole, and need none."""
     given = merge({"game.name": "color"}, *layers)
@@ -131,6 +145,9 @@ def resolve(*layers: Mapping[str, Any], preset: bool = True) -> tuple[Simulation
     given["preset"] = name = name.lower() if name.lower() in presets else name
     if name not in presets:
         raise EmcommError(f"unknown preset {name!r}; {suggestion(name, presets)}")
-    settings = validate(settings_type(game), merge(presets[name], given))
+    tree = merge(presets[name], given)
+    if "population" not in given:
+        tree |= _population_of_network(tree)
+    settings = validate(settings_type(game), tree)
     refuse_idle(settings, presets[name], layers)
     return settings, game

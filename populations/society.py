@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -14,12 +14,16 @@ from emcomm.populations import keys, topologies
 from emcomm.populations.keys import Keys
 from emcomm.populations.turnover import Lifetimes, Lives
 
+if TYPE_CHECKING:
+    from emcomm.populations.networks.reading import UserNetwork
+
 Rate = Annotated[float, Field(ge=0, le=1)]
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _HAVE_A_DEGREE = ("small-world", "scale-free")
 _TOPOLOGY_OF = {
     "edges": "edges",
     "directed": "edges",
+    "weights": "edges",
     "communities": "communities",
     "mixing": "communities",
     "contact": "communities",
@@ -46,9 +50,13 @@ class SocietySettings(Settings):
     mixing_schedule: dict[Annotated[int, Field(ge=0)], Rate] = Field(default_factory=dict)
     """The mixing rate from given rounds on, such as `{500: 0.2}`."""
     edges: Path | None = None
-    """A network of your own: CSV (`source,target,weight`) or GraphML."""
+    """A network of your own: an edge list (`source,target,weight`), GraphML, GML, GEXF and
+    others. It gives the population, unless you do."""
     directed: bool = False
-    """In a CSV of edges, the source speaks to the target and not the reverse."""
+    """Each edge's source speaks to its target and not the reverse, whatever the file says."""
+    weights: str | None = None
+    """The column that holds the edges' weights, by name or number, or `equal`. By default one
+    called `weight`, `value`, `count` or the like."""
     self_play: Rate = 0.25
     """The share of an agent's speaking that is addressed to its own listener. Nothing else ties
     what an agent says to what it understands."""
@@ -96,6 +104,13 @@ class SocietySettings(Settings):
         yield Need("bottleneck lessons", "lifetimes=generations", self.lifetimes == "generations")
         yield Need("bottleneck", "lessons above 0", self.lessons > 0)
 
+    def read_network(self) -> "UserNetwork | None":
+        if self.edges is None:
+            return None
+        from emcomm.populations.networks.reading import read_network  # slow to import
+
+        return read_network(self.edges, self.directed, self.weights)
+
     @property
     def groups(self) -> int:
         return self.communities if self.topology == "communities" else 1
@@ -130,7 +145,7 @@ class Society:
         self.community = np.tile(topologies.communities(size, settings.groups), len(seeds))
         self.lives = Lives(self.keys, settings.lifespan, settings.lifetimes)
         self.topology = self._build_topology(seeds, inputs)
-        self.names = inputs.get("edges.names", np.arange(size).astype(str))
+        self._names = inputs.get("edges.names")
         self._self_play_phase = keys.unit(keys.fold(keys.from_seeds(seeds), "self-play"))
         self._meeting_keys = keys.fold(self.keys, "meeting")
         self.talkativeness = np.full(len(self.seats), settings.participation)
@@ -168,6 +183,11 @@ class Society:
         """The number of the agent in each seat, unique within its run."""
         return self.lives.generation[seats] * self.size + seats % self.size
 
+    def names(self, seats: Ints) -> list[str]:
+        """What the user's network calls each seat, or else its number."""
+        places = seats % self.size
+        return [str(name) for name in (places if self._names is None else self._names[places])]
+
     def replace(self, seats: Ints) -> None:
         self.lives.replace(seats)
         self._draw_traits(seats)
@@ -202,6 +222,23 @@ class Society:
         if is_alone.any():
             listeners = np.where(is_alone.repeat(self.size), self.seats, pairs.listener)
             pairs = pairs._replace(listener=listeners)
+        if (only_listens := self.topology.only_listens) is not None:
+            pairs = pairs.where(is_alone.repeat(self.size) | ~only_listens)
         if self.settings.participation == 1:
             return pairs
-        return pairs.where(keys.unit(keys.fold(pairs.keys, "speaks")) < self.talkativeness)
+        chance = self.talkativeness[pairs.speaker]
+        return pairs.where(keys.unit(keys.fold(pairs.keys, "speaks")) < chance)
+
+    def draw_pairs(self, draws: Keys, round: int) -> Pairs:
+        """An independent pair for each draw, as likely as it is in `pairs`. For a single run."""
+        self_play, only_listens = self.settings.self_play, self.topology.only_listens
+        speaks = self.talkativeness
+        if only_listens is not None:
+            speaks = speaks * np.where(only_listens, self_play, 1)
+        turn = speaks.cumsum()
+        speakers = turn.searchsorted(keys.unit(keys.fold(draws, "speaker")) * turn[-1])
+        partners = self.topology.neighbour(speakers, keys.fold(draws, "listener"), round)
+        is_alone = keys.unit(keys.fold(draws, "self-play")) < self_play
+        if only_listens is not None:
+            is_alone |= only_listens[speakers]
+        return Pairs(speakers, np.where(is_alone, speakers, partners), draws)

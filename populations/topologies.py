@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emcomm.experiment.arrays import Floats, Ints
+from emcomm.experiment.arrays import Flags, Floats, Ints
 from emcomm.populations import keys
 from emcomm.populations.keys import Keys
 
@@ -30,6 +30,8 @@ def communities(size: int, count: int) -> Ints:
 class Topology(ABC):
     def __init__(self, size: int) -> None:
         self.size = size
+        self.only_listens: Flags | None = None
+        """The seats with no edge to speak along, if there are any."""
 
     @abstractmethod
     def neighbour(self, seats: Ints, draws: Keys, round: int) -> Ints:
@@ -77,14 +79,25 @@ class Communities(Topology):
         return seats - place + other
 
 
+def _with_replies(graph: Edges, only_listens: Flags) -> Edges:
+    back = only_listens[graph.target]
+    replies = Edges(graph.target[back], graph.source[back], graph.weight[back])
+    return Edges._make(map(np.concatenate, zip(graph, replies, strict=True)))
+
+
 class Network(Topology):
-    """A graph per run, in which a speaker draws a neighbour in proportion to the edge's weight."""
+    """A graph per run, in which a speaker draws a neighbour in proportion to the edge's weight.
+
+    A seat that only listens still needs neighbours, for exams and as elders: it gets its speakers.
+    """
 
     def __init__(self, size: int, graphs: Sequence[Edges]) -> None:
         super().__init__(size)
         self.graphs = graphs
+        only_listens = np.array([np.bincount(g.source, minlength=size) == 0 for g in graphs])
+        self.only_listens = only_listens.ravel() if only_listens.any() else None
         bounds, targets = [], []
-        for run, graph in enumerate(graphs):
+        for run, graph in enumerate(map(_with_replies, graphs, only_listens)):
             order = np.lexsort((graph.target, graph.source))
             source, target, weight = graph.source[order], graph.target[order], graph.weight[order]
             # Shares sum to 1 for each source, so seat s owns the stretch from s to s + 1.

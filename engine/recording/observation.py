@@ -123,6 +123,8 @@ class Observer:
             yield from self._examine("shuffled", partners, "reward", shuffled=True)
         if schedule.is_snapshot(settings, round):
             yield from _guesses(shard)
+            if settings.population > 1:
+                yield from self._examine("alone", shard.society.alone(round), "reward")
         if round == settings.rounds:
             yield from self._examine("matches", exams.panel(shard), "reward")
             if shard.game.describes:

@@ -73,11 +73,7 @@ class GameEnv(MultiAgentEnv):
         society, slots = self.society, np.arange(_GAMES_DEALT_AT_ONCE)
         for block in itertools.count():
             drawn = keys.fold(self._key, round, block, slots)
-            turn = society.talkativeness.cumsum()
-            speakers = turn.searchsorted(keys.unit(keys.fold(drawn, "speaker")) * turn[-1])
-            listeners = society.topology.neighbour(speakers, keys.fold(drawn, "listener"), round)
-            is_alone = keys.unit(keys.fold(drawn, "self-play")) < society.settings.self_play
-            listeners = np.where(is_alone, speakers, listeners)
+            speakers, listeners, _ = society.draw_pairs(drawn, round)
             tensors = (
                 torch.from_numpy(a) for a in (drawn.view(np.int64), society.community[speakers])
             )

@@ -12,7 +12,7 @@ from emcomm.engine.sweeps import settings as sweeps
 from emcomm.engine.sweeps.space import read_axis
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.settings import read_config
-from emcomm.populations.edge_list import read_edges
+from emcomm.populations.networks.reading import read_network
 from emcomm.tasks.color.chips import CELLS
 from emcomm.tasks.color.naming import read_table
 from emcomm.tasks.color.priors import read_prior
@@ -47,8 +47,11 @@ SAMPLES = {
     "config.json": (read_simulation, '{"format_version": 1, "settings": {"game": {"words": 3}}}'),
     "sweep.yaml": (read_sweep, "seeds: 2\nspace:\n  a: [1, 2]\n  b.c: {uniform: [0, 1]}\n"),
     "prior.csv": (read_prior, "cell,p\n" + "".join(f"{cell},1\n" for cell in CELLS)),
-    "edges.csv": (lambda p: read_edges(p, 3, False), "source,target,weight\n0,1,1.5\n1,2,2\n"),
-    "edges.graphml": (lambda p: read_edges(p, 2, False), GRAPH),
+    "edges.csv": (read_network, "source,target,weight\n0,1,1.5\n1,2,2\n"),
+    "edges.graphml": (read_network, GRAPH),
+    "edges.gml": (read_network, "graph [ node [ id 0 ] node [ id 1 ] edge [ source 0 target 1 ] ]"),
+    "edges.net": (read_network, '*Vertices 2\n1 "a"\n2 "b"\n*Edges\n1 2 3.0\n'),
+    "edges.edgelist": (read_network, "% sym\n1 2 {'weight': 4}\n2 3 {}\n"),
     "naming.csv": (read_table, "language,speaker,chip,term\nSv,1,F17,grön\nSv,2,A0,vit\n"),
     "faces.csv": (lambda p: read_attributes(p, ["a.png", "b.png"]), "image,hat\na,yes\nb,no\n"),
     "matrix.csv": (read_text_matrix, "x,y\n1.5,2\n3,-4\n0,7e2\n"),

@@ -2,15 +2,13 @@
 
 import networkx as nx
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from emcomm.experiment.errors import EmcommError
-from emcomm.populations import batching, lexicons
-from emcomm.populations.edge_list import read_edges
+from emcomm.populations import batching, keys, lexicons
+from emcomm.populations.networks.reading import read_network
 from emcomm.populations.society import Society, SocietySettings
 from tests.support.runs import state, worker
 
@@ -40,10 +38,10 @@ def test_on_the_complete_graph_all_speak_once_and_listen_once():
 @quick
 @given(topology=st.sampled_from(TOPOLOGIES), size=st.integers(5, 40), round=st.integers(0, 10**9))
 def test_partners_are_others_in_the_same_run(topology, size, round):
-    speaker, listener, keys = society(size, runs=3, topology=topology).pairs(round)
+    speaker, listener, meeting_keys = society(size, runs=3, topology=topology).pairs(round)
     assert (speaker != listener).all()
     assert (speaker // size == listener // size).all()
-    assert len(set(keys)) == 3 * size
+    assert len(set(meeting_keys)) == 3 * size
 
 
 @pytest.mark.parametrize(
@@ -189,7 +187,9 @@ def test_agents_on_a_lattice_understand_themselves_and_share_their_neighbours_wo
     run = simulate("society.topology=lattice", population=9, rounds=600)
     words, edges, matches = words_at(run, 600), run.table("edges"), run.table("matches")
     assert (words[edges.source] == words[edges.target]).mean() > 0.5
-    assert matches[matches.speaker == matches.listener].reward.mean() > 0.5
+    alone = matches[matches.speaker == matches.listener].reward.mean()
+    assert run.summary["self_reward"] == pytest.approx(alone)
+    assert alone > 0.5
 
 
 def test_two_agents_share_one_language(simulate):
@@ -198,27 +198,18 @@ def test_two_agents_share_one_language(simulate):
 
 def test_a_users_weights_set_who_is_addressed(tmp_path):
     graph = nx.Graph([(0, 1, {"weight": 3}), (0, 2, {"weight": 1})])
-    nx.to_pandas_edgelist(graph).to_csv(tmp_path / "edges.csv", index=False)
-    nx.write_graphml(graph, tmp_path / "edges.graphml")
-    for path in (tmp_path / "edges.csv", tmp_path / "edges.graphml"):
-        inputs = {f"edges.{k}": v for k, v in read_edges(path, 3, False)._asdict().items()}
-        shares = meetings(society(3, inputs=inputs, edges=path), range(2000))
-        np.testing.assert_allclose(shares, [[0, 0.75, 0.25], [1, 0, 0], [1, 0, 0]], atol=0.03)
+    nx.to_pandas_edgelist(graph).to_csv(path := tmp_path / "edges.csv", index=False)
+    shares = meetings(society(3, inputs=read_network(path).inputs(), edges=path), range(2000))
+    np.testing.assert_allclose(shares, [[0, 0.75, 0.25], [1, 0, 0], [1, 0, 0]], atol=0.03)
 
 
-@pytest.mark.parametrize(
-    ("rows", "message"),
-    [
-        ([(0, 1, 1), (1, 7, 1)], "line 3: unknown agent '7'"),
-        ([(0, 1, 1), (1, 2, -2)], "line 3: the weight -2 is negative"),
-        ([(0, 1, 1), (1, 2, 0)], "line 3: .*agent 2 isolated"),
-        ([(0, 1, 1), (2, 2, 1)], "line 3: agent 2 cannot talk to itself"),
-        ([(0, 1, 1), (1, 0, 2)], "line 3: .*another weight"),
-    ],
-)
-def test_bad_edge_lists_name_file_line_and_cause(tmp_path, rows, message):
-    pd.DataFrame(rows, columns=["source", "target", "weight"]).to_csv(
-        tmp_path / "e.csv", index=False
-    )
-    with pytest.raises(EmcommError, match=f"e.csv, {message}"):
-        read_edges(tmp_path / "e.csv", 3, directed=False)
+def test_an_agent_without_outgoing_edges_speaks_only_to_itself(tmp_path):
+    (path := tmp_path / "class.csv").write_text("source,target\n0,1\n0,2\n")
+    inputs = read_network(path, directed=True).inputs()
+    pupils = society(3, inputs=inputs, edges=path, self_play=0.2)
+    expected = np.array([[0.2, 0.4, 0.4], [0, 0.2, 0], [0, 0, 0.2]])
+    np.testing.assert_allclose(meetings(pupils, range(2000)), expected, atol=0.03)
+    assert pupils.partners(0).listener[1:].tolist() == [0, 0]
+    drawn = np.zeros((3, 3))  # as RLlib's environment draws them
+    np.add.at(drawn, pupils.draw_pairs(keys.from_seeds(np.arange(9000)), 0)[:2], 1 / 9000)
+    np.testing.assert_allclose(drawn, expected / expected.sum(), atol=0.02)

@@ -12,7 +12,7 @@ import pytest
 
 from emcomm.analysis import survey_table
 from emcomm.experiment.errors import EmcommError
-from emcomm.populations.edge_list import read_edges
+from emcomm.populations.networks.reading import read_network
 from emcomm.tasks.color import survey_download
 from emcomm.tasks.color.chips import CELLS
 from emcomm.tasks.color.naming import read_naming
@@ -157,7 +157,7 @@ def test_bad_priors(tmp_path, rows, message):
 def test_a_point_beside_decimal_commas_is_ambiguous(tmp_path):
     write(tmp_path, {"e.csv": ["source;target;weight", "0;1;1.200", "1;2;0,5"]})
     with pytest.raises(EmcommError, match=r"line 2: weight '1\.200' is ambiguous"):
-        read_edges(tmp_path / "e.csv", 3, directed=False)
+        read_network(tmp_path / "e.csv")
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""Reads a user's social network, as the field's tools write it."""
