@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -22,7 +23,7 @@ _ENDS = [
     ],
 ]
 _END_OF = {name: end for ends in _ENDS for name, end in zip(ends, _ENDS[0], strict=True)}
-_COMMENT_MARKS = ("#", "%")
+_NO_VALUE = re.compile(r"NA|NaN|nan|inf|NULL|null|None|[-?]|#?N/A|n/a|#[A-Z/0]+[!?]")
 _KONECT = re.compile(r"%\s*(sym|asym|bip)\b")
 _SNAP = re.compile(r"#\s*(un)?directed\b", re.IGNORECASE)
 # networkx ends a line with the repr of a dict, such as {'weight': np.float64(4.0)}.
@@ -109,6 +110,26 @@ def _add_rows(listing: Listing, header: list[str], rows: Rows, extra: dict[int, 
         listing.add(line, named)
 
 
+def _is_comment(line: str, separator: str, columns: int) -> bool:
+    """Under a header, a whole row that begins with a hashtag is an edge."""
+    if separator.strip(" ") and re.match(r"#[^\W\d]", line):
+        return line.count(separator) + 1 != columns
+    return line.lstrip().startswith(("#", "%"))
+
+
+def _check_names(listing: Listing) -> None:
+    """Any text can be a name, so a slip would silently become another agent."""
+    spellings: dict[str, str] = {}
+    for end in ("source", "target"):
+        names = listing.columns.get(end, [])
+        for name in dict.fromkeys(names):
+            if not name or _NO_VALUE.fullmatch(name):
+                raise listing.fault(names.index(name), "an edge needs an agent at each end")
+            if (other := spellings.setdefault(name.casefold(), name)) != name:
+                cause = f"are {name!r} and {other!r} one agent? Spell them alike, or rename one"
+                raise listing.fault(names.index(name), cause)
+
+
 def _read(path: Path, lines: list[str]) -> Listing:
     top = lines[:_LINES_ABOVE_HEADER]
     listing, konect = Listing(path), _KONECT.match(lines[0])
@@ -123,7 +144,7 @@ def _read(path: Path, lines: list[str]) -> Listing:
 
     dicts: dict[int, str] = {}
     for index, line in enumerate(lines):
-        if index < skipped or line.lstrip().startswith(_COMMENT_MARKS):
+        if index < skipped or _is_comment(line, separator, len(header)):
             lines[index] = ""
         elif line.rstrip().endswith("}") and "{" in line:
             ends, _, dicts[index + 1] = line.partition("{")
@@ -141,6 +162,7 @@ def _read(path: Path, lines: list[str]) -> Listing:
     if konect and konect[1] == "bip" and rows:  # each side is numbered from 1
         for end, side in (("source", "left"), ("target", "right")):
             listing.columns[end] = [f"{side} {name}" for name in listing.columns[end]]
+    _check_names(listing)
     return listing
 
 
@@ -155,6 +177,6 @@ def _likely_separator(line: str) -> str:
 
 def read_edge_list(path: Path) -> Listing:
     try:
-        return _read(path, read_text(path).split("\n"))
+        return _read(path, unicodedata.normalize("NFC", read_text(path)).split("\n"))
     except csv.Error as error:
         raise EmcommError(f"{path}: {error}") from None

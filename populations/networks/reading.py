@@ -48,10 +48,7 @@ def _seat(nodes: Collection[str]) -> tuple[dict[str, int], list[str]]:
 
 def _ends(listing: Listing) -> tuple[Ints, Ints, list[str]]:
     """The seats at both ends of each edge, and the seats' names."""
-    ends = [[node or "" for node in listing.columns[end]] for end in ("source", "target")]
-    for column in ends:
-        if "" in column:
-            raise listing.fault(column.index(""), "an edge needs an agent at each end")
+    ends = [list(map(str, listing.columns[end])) for end in ("source", "target")]
     seats, names = _seat({*ends[0], *ends[1], *listing.labels})
     for node, label in listing.labels.items():
         names[seats[node]] = label

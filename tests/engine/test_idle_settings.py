@@ -1,0 +1,162 @@
+"""A setting that the user changes acts, or is refused."""
+
+import hashlib
+import shutil
+from typing import Literal, get_args, get_origin
+
+import pytest
+
+from emcomm.engine.games import find_game
+from emcomm.engine.inputs import read_inputs
+from emcomm.engine.settings import resolve
+from emcomm.engine.training.job import Assignment, Job
+from emcomm.engine.training.worker import Worker
+from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.identity import INCIDENTAL
+from emcomm.experiment.idle import IdleSettingError, effective_settings
+from emcomm.experiment.settings import Stored, fields, flatten, read_assignments, read_config
+from tests.support.paths import FORMATS
+
+ROUNDS = 4
+# These choose what is recorded, or are varied by the test itself.
+NOT_OF_TRAINING = {"preset", "game.name", "trainer", "rounds", "seeds", "game.attributes"}
+NOT_OF_TRAINING |= {"log_every", "snapshot_every", "sampled_games", "panel", *INCIDENTAL}
+OTHER_VALUES = {
+    "exam_games": 1,
+    "game.prior": "warm",
+    "game.portraits": "pool",
+    "game.smoothing": (5, 5, 5),
+    "game.held_out": 4,
+    "game.components": 3,
+    "game.target_refresh": 1,
+    "game.exploration": 0.9,
+    "game.focus": 0,
+    "society.degree": 2,
+    "society.rewiring": 0.9,
+    "society.mixing": 0.9,
+    "society.mixing_schedule": {1: 0.9},
+    "society.contact": 3,
+    "society.self_play": 1,
+    "society.lifespan": 2,
+    "optimizer.clip": 1e-6,
+}
+TINY = {"population": 6, "rounds": ROUNDS, "panel": 0, "game.batch": 8}
+SMALL_GUESS_WHO = {"game": "guess-who", "game.hidden": 4, "game.components": 8, "population": 2}
+GENERATIONS = {"society.lifespan": 3, "society.lifetimes": "generations", "society.lessons": 1}
+BASES = {
+    **{preset: ({"preset": preset}, "") for preset in find_game("color").presets},
+    "planner": (SMALL_GUESS_WHO, "game. exam"),
+    "dial": (SMALL_GUESS_WHO | {"preset": "paper3"}, "game. exam"),
+    "gumbel": ({"game.channel": "gumbel", "game.penalty_weight": 1}, "game."),
+    "pair": ({"population": 1}, "society."),
+    "communities": ({"society.mixing": 0.5, "society.participation": 0.8}, "society."),
+    "generations": (GENERATIONS | {"society.topology": "small-world"}, "society."),
+}
+
+
+def other_values(name, field, value):
+    if name in OTHER_VALUES:
+        return [OTHER_VALUES[name]]
+    if get_origin(field.annotation) is Literal:
+        return [choice for choice in get_args(field.annotation) if choice != value]
+    if isinstance(value, bool):
+        return [not value]
+    if isinstance(value, int):
+        return [value + 1]
+    return [value * 0.7 if value else 0.5]
+
+
+def changes(base, prefixes):
+    """The settings for each single change that is not refused."""
+    settings = resolve(base)[0]
+    values = flatten(settings)
+    for name, field in fields(type(settings)):
+        if name not in NOT_OF_TRAINING and name.startswith(tuple(prefixes.split()) or ""):
+            for value in other_values(name, field, values[name]):
+                try:
+                    yield f"{name}={value}", resolve(base, {name: value})
+                except EmcommError:
+                    continue
+
+
+def outcome(settings, game, worker_type=Worker):
+    """A digest of the trained weights and of the exam."""
+    job = Job(game, settings.model_dump(), read_inputs(settings, game))
+    worker = worker_type(job, Assignment(range(1)), "cpu", 0)
+    exam = worker.advance(settings.rounds).observation["reward"]
+    arrays = [*worker.export(0, settings.population).values(), *exam.values()]
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).digest()
+
+
+@pytest.mark.parametrize("name", BASES)
+def test_any_change_alters_the_run_or_is_refused(name):
+    base, prefixes = TINY | BASES[name][0], BASES[name][1]
+    before = outcome(*resolve(base))
+    accepted = dict(changes(base, prefixes))
+    assert len(accepted) > 2
+    assert [change for change, chosen in accepted.items() if outcome(*chosen) == before] == []
+
+
+@pytest.mark.parametrize(
+    ("game", "rules"),
+    [
+        ("color", "batch words perception_noise prior target"),
+        ("guess-who", "batch words candidates questions portraits held_out components"),
+    ],
+)
+def test_ppo_accepts_only_the_rules_of_a_game_and_its_own_settings(game, rules):
+    accepted = changes({"game": game, "trainer": "ppo"}, "game. optimizer. ppo.")
+    own = {f"ppo.{name}" for name in ("learning_rate", "epochs", "entropy", "hidden")}
+    expected = own | {f"game.{name}" for name in rules.split()}
+    assert {change.partition("=")[0] for change, _ in accepted} == expected
+
+
+@pytest.mark.parametrize(
+    ("assignments", "message"),
+    [
+        ("game.temperature=2", "temperature would have no effect: it needs game.channel=gumbel"),
+        ("game.channel=noisy game.signal=exact", "game.channel .* needs game.signal=sampled"),
+        ("trainer=rllib ppo.epochs=1", "ppo.epochs .* needs trainer=ppo"),
+        ("trainer=ppo game.temperature=2", "needs trainer=engine or rllib"),
+        ("game=guess-who game.dropout=0.5", "needs game.agents=dial"),
+        ("exam_games=5", "plays every chip"),
+    ],
+)
+def test_a_refusal_names_what_would_make_the_setting_act(assignments, message):
+    with pytest.raises(IdleSettingError, match=message):
+        resolve(read_assignments(assignments.split()))
+
+
+@pytest.mark.parametrize("channel", ["noisy", "Gumbel"])
+def test_a_channel_brings_its_signal(channel):
+    assert resolve({"game.channel": channel})[0].game.signal == "sampled"
+
+
+def test_what_a_preset_or_a_stored_run_holds_is_not_refused():
+    resolve({"preset": "paper2", "trainer": "ppo", "game.speaker_weight": "100"})
+    stored = read_config(FORMATS / "run-1-color-ppo" / "config.json")
+    settings = resolve(stored, {"game.hidden": "4"})[0]
+    assert (settings.exam_games, settings.society.self_play) == (200, 0)
+    with pytest.raises(IdleSettingError, match=r"game\.hidden"):
+        resolve(stored, {"game.hidden": 5})
+
+
+def test_a_released_sweeps_best_settings_load_as_they_were_meant(tmp_path):
+    best = shutil.copytree(FORMATS / "sweep-1", tmp_path / "sweep") / "best.yaml"
+    best.write_text(best.read_text().replace("temperature: 1.0", "temperature: 0.5"))
+    settings = resolve(read_config(best))[0]
+    assert (settings.game.temperature, settings.society.self_play) == (0.5, 0)
+
+
+def test_equivalent_settings_have_the_same_effective_settings():
+    def effective(channel, temperature):
+        point = {"game.channel": channel, "game.temperature": temperature, "game.signal": "exact"}
+        return effective_settings(resolve(Stored(point))[0])
+
+    assert effective("symbolic", 1) == effective("symbolic", 2) == effective("noisy", 3)
+    assert effective("gumbel", 1) != effective("gumbel", 2)
+
+
+def test_an_unknown_setting_suggests_only_a_close_one():
+    with pytest.raises(EmcommError, match="'game_over'; `emcomm settings` lists them"):
+        resolve({"game_over": 1})
