@@ -117,6 +117,31 @@ def neighbors(
 
 
 @app.command()
+def export(
+    out: Annotated[
+        Path, Option(metavar="FILE", help="Binary if it ends in .bin, else text. Add .gz to pack.")
+    ],
+    source: Source = None,
+    vectors: Vectors = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write vectors in word2vec's format, for gensim and other tools."""
+    from emcomm.tasks import embeddings
+
+    done = embeddings.export(_source(source, vectors), out, force)
+    if as_json:
+        print_json({"out": str(out)} | done._asdict())
+        return
+    lines = [f"{done.words:,} vectors of {done.dimensions} dimensions: {out}"]
+    if done.renamed:
+        lines.append(f"Words whose blanks became _: {done.renamed:,}")
+    if done.left_out:
+        lines.append(f"Repeated words left out: {done.left_out:,}")
+    console().print(*lines, sep="\n", soft_wrap=True)
+
+
+@app.command()
 def disentangle(
     source: Source = None,
     vectors: Vectors = None,

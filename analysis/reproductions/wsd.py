@@ -42,10 +42,12 @@ def systems(request: Request) -> dict[str, dict[str, Any]]:
     short = {"lstm.epochs": _QUICK_EPOCHS, "lstm.final_epochs": 1} if request.quick else {}
     lstm = {"method": "lstm", "vectors": request.vectors} | short
     ablated = {name: lstm | change for name, change in _ABLATIONS.items()}
-    lstms = {"lstm": lstm, **ablated, "lstm-paper": lstm | {"preset": "paper"}}
+    paper = lstm | {"preset": "paper"}
+    paper.pop("lstm.final_epochs", None)  # it holds nothing out
+    lstms = {"lstm": lstm, **ablated, "lstm-paper": paper}
     return (
         {"mfs": {"method": "mfs"}, "collocations": {}}
-        | (lstms if request.vectors else {"no-vectors": ablated["no-vectors"]})
+        | (lstms if request.vectors else {"no-vectors": lstm | {"lstm.dimensions": 100}})
         | ({"encoder": {"encoder": request.encoder}} if request.encoder else {})
     )
 

@@ -10,7 +10,8 @@ from torch import Tensor
 
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
-from emcomm.tasks.disentanglement.files import read_array
+from emcomm.experiment.matrices.columns import Data
+from emcomm.tasks.disentanglement.files import read_data
 from emcomm.tasks.disentanglement.settings import Disentanglement
 
 Split = Literal["training", "validation", "test"]
@@ -65,8 +66,14 @@ def prepare(array: npt.NDArray[Any], settings: Disentanglement) -> Arrays:
     return _matrix(array, settings.standardise, source)
 
 
+def read_given(settings: Disentanglement) -> Data | None:
+    """None for the experiments that make their own data."""
+    return read_data(settings.data, settings.columns, settings.header) if settings.data else None
+
+
 def read_inputs(settings: Disentanglement) -> Arrays:
-    return prepare(read_array(settings.data), settings) if settings.data else {}
+    data = read_given(settings)
+    return prepare(data.values, settings) if data else {}
 
 
 def normalised(values: npt.NDArray[Any], inputs: Arrays) -> Tensor:

@@ -14,8 +14,11 @@ from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.checkpoints import Checkpoint
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.idle import effective_settings
+from emcomm.experiment.matrices.columns import Data, distinct
 from emcomm.experiment.resuming import lost_checkpoint
 from emcomm.experiment.runs import CONFIG, Run
+from emcomm.experiment.settings import Stored
 from emcomm.experiment.tables import write_table
 from emcomm.experiment.training_loop import Tables, Trainee, train_to_end
 from emcomm.populations.penalties import PenaltySettings, covariance
@@ -26,15 +29,17 @@ from emcomm.tasks.disentanglement.principal_components import pca_curve
 from emcomm.tasks.disentanglement.settings import Disentanglement, resolve
 from emcomm.tasks.disentanglement.training import Trainer, example_shape, logged_steps
 
-_CLAIMED = ("metrics", "results", "units", "pca", "codes", checkpoints.FOLDER)
-_MAY_CHANGE = {"steps", "data"}  # the data is known by its content
+_CLAIMED = ("metrics", "results", "units", "pca", "codes", "columns", checkpoints.FOLDER)
+_MAY_CHANGE = {"steps", "data", "columns", "header"}  # the data is known by its content
 _MOST_CORRELATED_UNITS = 100
 _EXAMPLES_AT_ONCE = 1000
 
 
 def penalty_name(condition: PenaltySettings) -> str:
+    if not condition.penalty_weight:
+        return "none"
     is_partial = condition.penalty == "lsigma" and not condition.penalty_diagonal
-    return condition.penalty + "-off-diagonal" * is_partial if condition.penalty_weight else "none"
+    return "lsigma-off-diagonal" if is_partial else condition.penalty
 
 
 def _keys(settings: Disentanglement, models: npt.NDArray[Any]) -> Arrays:
@@ -77,6 +82,20 @@ class _Steps(Trainee):
                 return
 
 
+def _codes(code: npt.NDArray[np.float32], labels: Any) -> Any:
+    """The rows' labels, and then a column for each unit."""
+    units = [f"unit_{unit}" for unit in range(code.shape[1])]
+    if labels is None:
+        return pa.table(list(code.T), units)
+    return pa.table([*labels.columns, *code.T], [*distinct(labels.column_names, units), *units])
+
+
+def _columns(data: Data) -> Any:
+    others = [] if data.labels is None else data.labels.column_names
+    used = [True] * len(data.columns) + [False] * len(others)
+    return pa.table({"column": [*data.columns, *others], "used": used})
+
+
 class Models(Run):
     """Trained models. `model` counts the seeds of each penalty in turn, as in the tables."""
 
@@ -91,7 +110,8 @@ class Models(Run):
         if not folder.has(CONFIG):
             Run.create(folder, wanted, inputs, _CLAIMED, kind, kept=("centre", "scale"))
         models = cls(folder.location, kind)
-        models.require_same(wanted, inputs, _MAY_CHANGE, models.resolved.model_dump(mode="json"))
+        asked, stored = effective_settings(settings), effective_settings(models.resolved)
+        models.require_same(asked, inputs, _MAY_CHANGE, stored)
         if (saved := checkpoints.latest(folder)) and saved.step > settings.steps:
             raise EmcommError(f"{folder} has reached step {saved.step}; steps cannot be fewer")
         if not saved and folder.has("results"):
@@ -100,7 +120,7 @@ class Models(Run):
 
     @cached_property
     def resolved(self) -> Disentanglement:
-        return resolve(self.settings)
+        return resolve(Stored(self.settings))
 
     def encode(self, examples: npt.ArrayLike, model: int | None = None) -> npt.NDArray[np.float32]:
         """`[examples, units]`, for examples in the units of the training data (images with their
@@ -134,21 +154,25 @@ class Models(Run):
         }
         return pa.table(_keys(self.resolved, np.arange(models).repeat(units)) | columns)
 
-    def _conclude(self, trainer: Trainer, inputs: Arrays) -> None:
+    def _conclude(self, trainer: Trainer, inputs: Arrays, data: Data | None) -> None:
         settings, examples = self.resolved, trainer.examples
         results = _keys(settings, np.arange(trainer.models)) | trainer.measure("test")
         tables = {"results": pa.table(results), "units": self._units(trainer)}
         values = inputs["values"] if inputs else examples.values[0].numpy(force=True)
         code = self.encode(values)[inputs["order"].argsort() if "order" in inputs else slice(None)]
-        tables["codes"] = pa.table({f"unit_{unit}": column for unit, column in enumerate(code.T)})
+        tables["codes"] = _codes(code, data.labels if data else None)
+        if data and data.columns:
+            tables["columns"] = _columns(data)
         if inputs:
             parts = examples.of("training")[0], examples.of("test")[0]
             tables["pca"] = pa.table(pca_curve(*parts, settings.units, settings.factors))
         for name, table in tables.items():
             write_table(self.folder, f"{name}/{name}.parquet", table)
 
-    def train(self, inputs: Arrays, device: torch.device, show: progress.Report) -> None:
+    def train(
+        self, inputs: Arrays, data: Data | None, device: torch.device, show: progress.Report
+    ) -> None:
         """Go on from the checkpoint, if there is one."""
         trainer = Trainer(self.resolved, inputs, device)
         train_to_end(self, _Steps(trainer, self.resolved, show))
-        self._conclude(trainer, inputs)
+        self._conclude(trainer, inputs, data)

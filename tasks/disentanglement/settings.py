@@ -1,13 +1,15 @@
 """The settings of a disentanglement experiment, and each experiment's defaults."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from emcomm.experiment.errors import EmcommError, suggestion
-from emcomm.experiment.settings import merge, validate
+from emcomm.experiment.idle import refuse_idle
+from emcomm.experiment.matrices.files import is_delimited
+from emcomm.experiment.settings import Need, Stored, merge, validate
 from emcomm.populations.penalties import PenaltySettings
 from emcomm.populations.stack import OptimizerSettings
 from emcomm.tasks.disentanglement.files import holds_images
@@ -22,6 +24,11 @@ class Disentanglement(PenaltySettings):
     """`linear` and `xor` make their own data. With `data`, it is `images` or `matrix`."""
     data: Path | None = None
     """A CIFAR-10 archive or folder, an .npz or .npy of images, or a matrix: a row per example."""
+    columns: list[str] | None = Field(None, min_length=1)
+    """Of a matrix: names, numbers from 1, ranges as `FIRST:LAST`, or patterns as `dim_*`. By
+    default its one column of lists, or else every column of numbers that is not an index."""
+    header: bool | None = None
+    """Whether a text table's first row names the columns. By default its cells tell."""
     compare: list[PenaltySettings] = Field(default_factory=lambda: [PenaltySettings()])
     """Penalties to train beside this one, on the same seeds and batches. By default, no penalty."""
     units: int = Field(10, ge=1, le=4096)
@@ -64,6 +71,23 @@ class Disentanglement(PenaltySettings):
             raise ValueError(f"the experiment {self.experiment} {wants} data")
         return self
 
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _as_names(cls, given: Any) -> Any:
+        names = given.split(",") if isinstance(given, str) else given
+        return [str(name).strip() for name in names] if isinstance(names, list | tuple) else names
+
+    def needs(self) -> Iterator[Need]:
+        yield from super().needs()
+        name = self.experiment
+        yield Need("dimensions examples", "experiment=linear", name == "linear")
+        yield Need("hidden", "experiment=linear, images or matrix", name != "xor")
+        yield Need("channels", "data that holds images", name == "images")
+        yield Need("standardise columns header", "data that holds a matrix", name == "matrix")
+        yield Need("header", "data in delimited text", bool(self.data and is_delimited(self.data)))
+        is_penalised = any(each.penalty_weight for each in self.conditions)
+        yield Need("warm_up", "penalty_weight above 0", is_penalised)
+
     @property
     def conditions(self) -> list[PenaltySettings]:
         """Each penalty to train, once. This one is the last."""
@@ -89,7 +113,12 @@ def resolve(*layers: Mapping[str, Any]) -> Disentanglement:
         given["experiment"] = "images" if holds_images(Path(str(given["data"]))) else "matrix"
     if (name := str(given.get("experiment", "linear"))) not in DEFAULTS:
         raise EmcommError(f"unknown experiment {name!r}; {suggestion(name, DEFAULTS)}")
-    return validate(Disentanglement, merge(DEFAULTS[name], given))
+    settings = validate(Disentanglement, merge(DEFAULTS[name], given))
+    refuse_idle(settings, DEFAULTS[name], layers)
+    asked = merge(*(layer for layer in layers if not isinstance(layer, Stored)))
+    for other, layer in zip(settings.compare, asked.get("compare", ()), strict=False):
+        refuse_idle(other, {}, [dict(layer)])
+    return settings
 
 
 VARIANTS = {"xor": {"experiment": "xor"}}

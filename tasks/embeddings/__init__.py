@@ -3,5 +3,6 @@
 from emcomm.tasks.embeddings.evaluation import evaluate
 from emcomm.tasks.embeddings.similarity import neighbors
 from emcomm.tasks.embeddings.training import train, train_model, train_on_tokens
+from emcomm.tasks.embeddings.word2vec_export import export
 
-__all__ = ["evaluate", "neighbors", "train", "train_model", "train_on_tokens"]
+__all__ = ["evaluate", "export", "neighbors", "train", "train_model", "train_on_tokens"]

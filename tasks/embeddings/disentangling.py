@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import torch
 
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.machine import require_memory
+from emcomm.experiment.matrices import Data
 from emcomm.experiment.runs import CONFIG, fresh_location, require_free
 from emcomm.experiment.settings import Tree
 from emcomm.populations.penalties import covariance
@@ -111,11 +113,14 @@ def disentangle(
         {"experiment": "matrix", "data": name},
     )
     require_memory(12 * len(vectors.words) * (vectors.dimensions + resolved.units), "lower units")
-    inputs = examples.prepare(unit(vectors.matrix[:words]), resolved)
+    if resolved.columns or resolved.header is not None:
+        raise EmcommError("columns and header are settings of tables, not of word vectors")
+    data = Data(unit(vectors.matrix[:words]), labels=pa.table({"word": vectors.words[:words]}))
+    inputs = examples.prepare(data.values, resolved)
     folder = Folder(out or fresh_location("embed-disentangle"))
     if not folder.has(CONFIG):
         require_free(folder, [_VECTORS])
-    models = train(resolved, folder.location, progress, inputs, _KIND)
+    models = train(resolved, folder.location, progress, data, _KIND)
     code = _centred_code(models, unit(vectors.matrix))
     folder.remove(_VECTORS)  # of fewer steps
     encoded = Vectors(vectors.words, code, None, vectors.counts, vectors.aliases)

@@ -1,13 +1,24 @@
 """The settings of training word vectors, and each method's defaults."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from emcomm.experiment.errors import EmcommError, suggestion
-from emcomm.experiment.settings import merge, validate
+from emcomm.experiment.idle import refuse_idle
+from emcomm.experiment.settings import Need, merge, validate
 from emcomm.tasks.text.reading import Reading
+
+_USED_BY = {
+    "learning_rate": ("skipgram", "glove", "cw"),
+    "negatives": ("skipgram", "cw"),
+    "smoothing": ("skipgram", "cw", "ppmi"),
+    "hidden": ("cw",),
+    "full_weight_count": ("glove",),
+    "singular_power": ("ppmi",),
+    "max_pairs": ("glove", "ppmi"),
+}
 
 
 class Embedding(Reading):
@@ -55,6 +66,11 @@ class Embedding(Reading):
             raise ValueError(f"{self.method} runs on the CPU only; device=cuda is for method=cw")
         return self
 
+    def needs(self) -> Iterator[Need]:
+        yield from super().needs()
+        for names, methods in _USED_BY.items():
+            yield Need(names, f"method={' or '.join(methods)}", self.method in methods)
+
     @property
     def steps(self) -> int:
         """How often training gives vectors."""
@@ -74,7 +90,9 @@ def resolve(*layers: Mapping[str, Any]) -> Embedding:
     given = merge(*layers)
     if (name := str(given.get("method", "skipgram"))) not in DEFAULTS:
         raise EmcommError(f"unknown method {name!r}; {suggestion(name, DEFAULTS)}")
-    return validate(Embedding, merge(DEFAULTS[name], given))
+    settings = validate(Embedding, merge(DEFAULTS[name], given))
+    refuse_idle(settings, DEFAULTS[name], layers)
+    return settings
 
 
 VARIANTS = {name: {"method": name} for name in ("glove", "cw")}

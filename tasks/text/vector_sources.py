@@ -18,6 +18,7 @@ from emcomm.experiment.runs import CONFIG
 from emcomm.tasks.text.spacy_models import find_spacy, read_spacy_vectors
 from emcomm.tasks.text.vector_files import read_vector_file
 from emcomm.tasks.text.vectors import Vectors, open_vectors, save_vectors
+from emcomm.tasks.text.zipped_vectors import find_zipped, read_zipped_vectors
 
 _GENSIM_DATA = re.compile(r"(glove|word2vec|fasttext|conceptnet)(-[a-z\d]+)+-\d+")
 _WORTH_CONVERTING = 1 << 20
@@ -44,6 +45,20 @@ def _converted(identity: str, read: Callable[[], Vectors]) -> Vectors:
     return vectors
 
 
+def _from_file(path: Path, read: Callable[[], Vectors], member: str = "") -> Vectors:
+    if path.stat().st_size < _WORTH_CONVERTING:
+        return read()
+    return _converted(_identity(path) + member, read)
+
+
+def source_files(source: str | os.PathLike[str] | Vectors) -> list[Path]:
+    """The local files that a source is read from, which no output may replace."""
+    if isinstance(source, Vectors):
+        return []
+    path = Path(source).expanduser()
+    return [zipped[0]] if (zipped := find_zipped(path)) else [path, *path.rglob("*")]
+
+
 def _download(name: str) -> Vectors:
     from gensim import downloader
 
@@ -57,14 +72,14 @@ def _download(name: str) -> Vectors:
 
 
 def load_vectors(source: str | os.PathLike[str] | Vectors) -> Vectors:
-    """From a word2vec or GloVe file, a model of ours or spaCy's, or a gensim-data name."""
+    """A word2vec, GloVe or fastText file, a model of ours or spaCy's, or a gensim-data name."""
     if isinstance(source, Vectors):
         return source
     name, path = os.fspath(source), Path(source).expanduser()
-    if path.is_file() and path.stat().st_size < _WORTH_CONVERTING:
-        return read_vector_file(path)
+    if zipped := find_zipped(path):
+        return _from_file(zipped[0], lambda: read_zipped_vectors(*zipped), zipped[1])
     if path.is_file():
-        return _converted(_identity(path), lambda: read_vector_file(path))
+        return _from_file(path, lambda: read_vector_file(path))
     if "://" in name or (path / CONFIG).exists():
         return open_vectors(name)
     if model := find_spacy(name):

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from emcomm.experiment.arrays import Arrays, Flags, Floats, Ints
-from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.errors import DivergedError
 from emcomm.experiment.machine import require_memory
 from emcomm.tasks.text.encoders import fastest_dtype
 from emcomm.tasks.text.instances import Instance
@@ -26,10 +26,6 @@ _SHARPNESSES = np.geomspace(0.2, 1, 17)
 _MEANS_AT_ONCE = 4096
 _FEWEST_STEPS = 10
 """In an epoch. A small training set is gone through several times."""
-
-
-class DivergedError(EmcommError):
-    pass
 
 
 def held_out(lemmas: Ints, share: float, seed: int) -> Flags:

@@ -16,6 +16,7 @@ from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.runs import Run
+from emcomm.experiment.settings import Stored
 from emcomm.tasks.text.all_words import key_beside
 from emcomm.tasks.text.instances import Instance, as_name, word_of
 from emcomm.tasks.text.senses import instance_files, read_instances
@@ -60,7 +61,7 @@ class Model(Run):
                 self._checksums, self._progress = checksums, progress
             case _:
                 raise EmcommError(f"{self.folder}/{SUMMARY} is damaged")
-        self.resolved = resolve(self.settings, {"device": "auto", "threads": None}, here)
+        self.resolved = resolve(Stored(self.settings), {"device": "auto", "threads": None}, here)
 
     def _read(self, name: str) -> bytes:
         is_there = self.folder.has(name)

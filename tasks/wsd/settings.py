@@ -1,14 +1,15 @@
 """The settings of a model of word senses."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from emcomm.experiment.errors import EmcommError, suggestion
+from emcomm.experiment.idle import refuse_idle
 from emcomm.experiment.machine import local_cores
-from emcomm.experiment.settings import Settings, merge, validate
+from emcomm.experiment.settings import Model, Need, Settings, merge, validate
 
 
 class LstmSettings(Settings):
@@ -58,6 +59,11 @@ class LstmSettings(Settings):
     final_epochs: int = Field(6, ge=0, le=10_000)
     """From the best weights, on the held-out instances too."""
 
+    def needs(self) -> Iterator[Need]:
+        yield from super().needs()
+        yield Need("train_embeddings spare_words", "pretrained=true", self.pretrained)
+        yield Need("patience final_epochs", "validation above 0", self.validation > 0)
+
 
 class EncodingSettings(Settings):
     context: int = Field(24, ge=1, le=4096)
@@ -100,11 +106,16 @@ class Disambiguation(Settings):
         for name, method in (("vectors", "lstm"), ("encoder", "encoder")):
             if getattr(self, name) and self.method != method:
                 raise ValueError(f"the method {self.method} takes no {name}")
-        for name, method in (("lstm", "lstm"), ("encoding", "encoder")):
-            group = getattr(self, name)
-            if self.method != method and group != type(group)():
-                raise ValueError(f"the settings {name}.* need --method {method}")
         return self
+
+    def needs(self) -> Iterator[Need]:
+        yield from super().needs()
+        yield Need("lstm seed", "method=lstm", self.method == "lstm")
+        yield Need("encoding", "method=encoder", self.method == "encoder")
+        is_linear = self.method in ("collocations", "encoder")
+        yield Need("ridge", "method=collocations or encoder", is_linear)
+        of_vectors = "lstm.pretrained lstm.train_embeddings lstm.spare_words"
+        yield Need(of_vectors, "vectors", bool(self.vectors))
 
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -125,6 +136,8 @@ def with_defaults(*layers: Mapping[str, Any]) -> dict[str, Any]:
         if str(preset) not in PRESETS:
             raise EmcommError(f"unknown preset {preset!r}; {suggestion(str(preset), PRESETS)}")
         given = merge(PRESETS[preset], given)
+        if str(given["method"]).lower() != (method := PRESETS[preset]["method"]):
+            raise EmcommError(f"the preset {preset} needs --method {method}")
     if given.get("encoder"):
         given.setdefault("method", "encoder")
     elif given.get("vectors") or "lstm" in given:
@@ -135,8 +148,14 @@ def with_defaults(*layers: Mapping[str, Any]) -> dict[str, Any]:
     return given
 
 
+def resolve_as(model: type[Model], *layers: Mapping[str, Any]) -> Model:
+    settings = validate(model, with_defaults(*layers))
+    refuse_idle(settings, PRESETS.get(merge(*layers).get("preset", ""), {}), layers)
+    return settings
+
+
 def resolve(*layers: Mapping[str, Any]) -> Disambiguation:
-    return validate(Disambiguation, with_defaults(*layers))
+    return resolve_as(Disambiguation, *layers)
 
 
 VARIANTS = {"paper": {"preset": "paper"}}

@@ -11,7 +11,7 @@ import numpy as np
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.devices import compute_mode
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.settings import Tree, merge, validate
+from emcomm.experiment.settings import Tree, merge
 from emcomm.tasks.task import Goals, Share, Step, Task
 from emcomm.tasks.text.encoders import load_encoder
 from emcomm.tasks.text.senses import Instance, read_instances
@@ -23,7 +23,7 @@ from emcomm.tasks.wsd.inventory import Inventory
 from emcomm.tasks.wsd.lexicon import read_windows
 from emcomm.tasks.wsd.lstm_training import FEWEST_VALIDATED, Trainer
 from emcomm.tasks.wsd.senseval import find_samples
-from emcomm.tasks.wsd.settings import Disambiguation, with_defaults
+from emcomm.tasks.wsd.settings import Disambiguation, resolve_as
 from emcomm.tasks.wsd.training import training_instances
 
 
@@ -55,9 +55,9 @@ class WsdTask(Task[Tuning]):
     }
 
     def __init__(self, *layers: Tree) -> None:
-        if not (given := merge(*layers)).get("data"):
+        if not merge(*layers).get("data"):
             raise EmcommError("a sweep of word senses needs labelled instances: --data PATH")
-        self.settings = validate(Tuning, with_defaults(given))
+        self.settings = resolve_as(Tuning, *layers)
         if self.settings.method == "mfs":
             raise EmcommError("the most frequent sense has nothing to tune")
 

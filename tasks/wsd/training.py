@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from emcomm.experiment.arrays import Arrays
-from emcomm.experiment.errors import EmcommError, Interrupted
+from emcomm.experiment.errors import DivergedError, EmcommError, Interrupted
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.identity import file_contents
+from emcomm.experiment.idle import effective_settings
 from emcomm.experiment.repeats import require_unedited_files
 from emcomm.experiment.runs import CONFIG, Run, fresh_location, require_free
-from emcomm.experiment.settings import Assignments, given_layers
+from emcomm.experiment.settings import Assignments, Stored, given_layers
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.wsd import linear
 from emcomm.tasks.wsd.inventory import Inventory
@@ -32,7 +33,10 @@ def training_instances(instances: Sequence[Instance], labels: str) -> list[Insta
         pairs = zip(instances, last, strict=True)
         instances = [dataclasses.replace(each, labels=own) for each, own in pairs]
     if not (labelled := [each for each in instances if each.labels]):
-        raise EmcommError("no instance has a sense; training needs <answer> tags or a sense column")
+        raise EmcommError(
+            "no instance has a sense; training needs <answer> tags, a sense column, or "
+            "NAME.gold.key.txt beside NAME.data.xml"
+        )
     return labelled
 
 
@@ -78,7 +82,7 @@ def _fit_lstm(
     from emcomm.experiment.devices import choose_device, compute_mode
     from emcomm.tasks.text.vector_sources import load_vectors
     from emcomm.tasks.wsd.lstm_run import finish_training
-    from emcomm.tasks.wsd.lstm_training import DivergedError, Trainer
+    from emcomm.tasks.wsd.lstm_training import Trainer
 
     device = choose_device(settings.device)
     vectors = load_vectors(settings.vectors) if settings.vectors else None
@@ -100,8 +104,8 @@ def _train(
     inventory, inputs = Inventory.of(instances), _digest(given) | _models(settings)
     if folder.has(CONFIG):
         run = Run(folder.location, KIND)
-        stored = resolve(run.settings).model_dump(mode="json")
-        run.require_same(settings.model_dump(mode="json"), inputs, _MAY_CHANGE, stored)
+        stored = effective_settings(resolve(Stored(run.settings)))
+        run.require_same(effective_settings(settings), inputs, _MAY_CHANGE, stored)
     else:
         require_free(folder, CLAIMED)
     if folder.has(SUMMARY):

@@ -11,12 +11,12 @@ from emcomm.engine import settings as simulation
 from emcomm.engine.sweeps import settings as sweeps
 from emcomm.engine.sweeps.space import read_axis
 from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.matrices.delimited import read_text_matrix
 from emcomm.experiment.settings import read_config
 from emcomm.populations.networks.reading import read_network
 from emcomm.tasks.color.chips import CELLS
 from emcomm.tasks.color.naming import read_table
 from emcomm.tasks.color.priors import read_prior
-from emcomm.tasks.disentanglement.text_matrix import read_text_matrix
 from emcomm.tasks.guess_who.attributes import read_attributes
 from emcomm.tasks.text.vector_files import read_vector_file
 

@@ -148,7 +148,7 @@ def test_the_convolutional_autoencoder_learns_images(tmp_path):
     errors = run.table("metrics").mse
     assert run.settings["experiment"] == "images"
     assert errors.iloc[-1] < errors.iloc[0] / 5
-    assert run.table("codes").shape == (120, 12)
+    assert run.table("codes").drop(columns="labels").shape == (120, 12)
 
 
 def test_the_reproduction_draws_figure_5_2_1(tmp_path):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.disentanglement.examples import read_inputs
-from emcomm.tasks.disentanglement.files import holds_images, read_array
+from emcomm.tasks.disentanglement.files import holds_images, read_data
 from emcomm.tasks.disentanglement.settings import resolve
 
 MATRIX = np.random.default_rng(0).normal(size=(40, 3)).round(4) + 1e-5
@@ -34,6 +34,10 @@ WRITERS = {
     "array.npy": lambda path: np.save(path, np.asfortranarray(MATRIX)),
     "arrays.npz": lambda path: np.savez(path, x=MATRIX, labels=np.arange(40)),
 }
+
+
+def read_array(path):
+    return read_data(path).values
 
 
 @pytest.mark.parametrize("name", WRITERS)

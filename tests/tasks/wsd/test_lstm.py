@@ -75,7 +75,7 @@ def test_the_paper_s_preset_learns_from_its_own_labels(train):
     (one,) = examples(1)
     given = [replace(one, labels=("a", "b", "P")), replace(one, labels=("U",))]
     assert [each.labels for each in training_instances(given, "last")] == [("b",)]
-    sizes = {"dimensions": 8, "units": 32, "hidden": 64, "batch": 50}
+    sizes = {"dimensions": 8, "units": 32, "hidden": 64, "batch": 50, "final_epochs": 6}
     model = train("paper", preset="paper", learning_rate=2.0, epochs=25, **sizes)
     assert accuracy(model, examples(100, seed=1)) > 0.9
     assert (model.summary["epochs"], model.summary["validated_on"]) == (25, 0)

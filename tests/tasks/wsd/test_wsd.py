@@ -102,7 +102,7 @@ def test_a_damaged_model_is_named(model, tmp_path, name):
     [
         (["--method", "encoder"], "needs --encoder"),
         (["--vectors", "v", "--encoder", "e"], "takes no vectors"),
-        (["--method", "mfs", "--set", "lstm.units=3"], "need --method lstm"),
+        (["--method", "mfs", "--set", "lstm.units=3"], "needs method=lstm"),
         (["--preset", "papr"], "did you mean 'paper'"),
         (["--vectors", "/no/such/file"], "not a vector file"),
     ],
