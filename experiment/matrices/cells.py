@@ -21,6 +21,8 @@ _QUANTITY = re.compile(
     rf"(?P<number>{_NUMBER})(?<![.,])\s?(?P<unit>(?:[^\W\d_]|[$€£¥₹%‰°/·^])+[23]?\.?)?"
 )
 _GROUPED = re.compile(r"[-+−]?\d{1,3}(?:[ '\xa0\u202f]\d{3})+(?:[.,]\d+)?|\(\d[\d.,]*\)")
+_BLANK_IN_NUMBER = re.compile(r"(?<=\d)[ '\xa0\u202f](?=\d{3}(?!\d))")
+_THOUSANDS = {",": re.compile(r"\d,\d{3}[.,]\d"), ".": re.compile(r"\d\.\d{3}[.,]\d")}
 _DATE = re.compile(r"\d\d?\.\d\d?\.\d{2,4}|\d{4}\.\d\d?\.\d\d?")
 _LIST = re.compile(rf"\[\s*{_NUMBER}[^\[\]]*\]")
 _MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf"}
@@ -71,6 +73,16 @@ def _without_unit(name: str, cells: Sequence[str], row_at: RowAt) -> list[str]:
     return bare
 
 
+def _without_grouping(cells: Sequence[str]) -> list[str]:
+    """Drops the marks between thousands, where a cell such as `1,234.5` shows which they are."""
+    cells = [_BLANK_IN_NUMBER.sub("", cell) for cell in cells]
+    for mark, pattern in _THOUSANDS.items():
+        if any(map(pattern.search, cells)):
+            between = re.compile(rf"(?<=\d){re.escape(mark)}(?=\d{{3}}(?!\d))")
+            return [between.sub("", cell) for cell in cells]
+    return cells
+
+
 def read_numbers(name: str, cells: Sequence[str], row_at: RowAt) -> Floats:
     """`[rows, 1]`, all finite."""
     with suppress(ValueError):
@@ -78,7 +90,7 @@ def read_numbers(name: str, cells: Sequence[str], row_at: RowAt) -> Floats:
         if np.isfinite(values).all() and not row_at(0).decimal_commas:
             return values[:, None]
     values = np.empty(len(cells))
-    for place, cell in enumerate(_without_unit(name, cells, row_at)):
+    for place, cell in enumerate(_without_unit(name, _without_grouping(cells), row_at)):
         row = row_at(place)
         row.cells[name] = cell
         values[place] = row.number(name)

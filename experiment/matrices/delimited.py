@@ -25,7 +25,7 @@ from emcomm.experiment.user_files import Row, read_text, split_cells
 
 _SEPARATORS = "\t;|, "  # a comma may also be a decimal one, and a space is the last resort
 _LINES_SAMPLED = 50
-_DECIMAL_COMMA = re.compile(r"\d,\d")
+_DECIMAL_COMMA = re.compile(r"(?<![\d,])\d+,\d+(?![\d.,])")
 _SUMMARY = re.compile(r"(grand )?total|sum|mean|average", re.IGNORECASE)
 
 

@@ -34,7 +34,8 @@ def _could_be_a_row(cells: Sequence[str], kinds: Sequence[Kind]) -> bool:
     numeric = _numeric(cells, kinds)
     if len(numeric) < len(_numeric([""] * len(kinds), kinds)) or any(cells[len(kinds) :]):
         return False
-    return any(kind_of_cell(cell) != "text" or (cell and is_missing(cell)) for cell in numeric)
+    is_all_missing = any(numeric) and all(map(is_missing, numeric))
+    return is_all_missing or any(kind_of_cell(cell) != "text" for cell in numeric)
 
 
 def _values(cells: Sequence[str]) -> list[float]:

@@ -38,21 +38,27 @@ def target_row(instances: Sequence[Instance], vectors: Vectors) -> int:
     return int(next(iter(rows[rows >= 0]), -1))
 
 
-def embed_contexts(instances: Sequence[Instance], vectors: Vectors, settings: Induction) -> Matrix:
-    """One lemma's instances at unit length, or 0 for one without a known word in its window."""
+def embed_rows(rows: Ints, target: int, vectors: Vectors, settings: Induction) -> Matrix:
+    """From `context_rows` and `target_row`, at unit length and not centred."""
     window, is_ice = settings.window, settings.method == "ice"
-    rows = context_rows(instances, vectors, window)
     weights = (rows >= 0).astype(np.float32)
     if is_ice and settings.temporal:
         weights *= np.tile(1 - np.arange(1, window + 1) / (window + 1), 2)
-    target = target_row(instances, vectors) if is_ice and settings.semantic else -1
+    is_semantic = is_ice and settings.semantic and target >= 0
     contexts = vectors.matrix if vectors.contexts is None else vectors.contexts
     summed = contexts if settings.summed == "context" else vectors.matrix
     sums = np.empty((len(rows), vectors.dimensions), np.float32)
     step = max(_NUMBERS_AT_ONCE // (2 * window * vectors.dimensions), 1)
     for some in (slice(start, start + step) for start in range(0, len(rows), step)):
-        if target >= 0:  # skip-gram's belief that the pair is real: a sigmoid
+        if is_semantic:  # skip-gram's belief that the pair is real: a sigmoid
             weights[some] *= (1 + np.tanh(contexts[rows[some]] @ vectors.matrix[target] / 2)) / 2
         words = unit(summed[rows[some]]) if settings.unit_words else summed[rows[some]]
         sums[some] = (weights[some, None] @ words)[:, 0]
-    return _centred(unit(sums)) if settings.centre else unit(sums)
+    return unit(sums)
+
+
+def embed_contexts(instances: Sequence[Instance], vectors: Vectors, settings: Induction) -> Matrix:
+    """One lemma's instances at unit length, or 0 for one without a known word in its window."""
+    rows = context_rows(instances, vectors, settings.window)
+    points = embed_rows(rows, target_row(instances, vectors), vectors, settings)
+    return _centred(points) if settings.centre else points

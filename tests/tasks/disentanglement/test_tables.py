@@ -55,6 +55,13 @@ def test_a_header_of_numbers_is_asked_about(tmp_path, names):
     assert (len(data.values), data.columns) == (40, list(map(str, names)))
 
 
+@pytest.mark.parametrize("cells", ["1,234.5;2,000", "1.234,5;2.000", "1 234,5 kr;2 000 kr"])
+def test_marks_between_thousands_are_read_where_a_cell_shows_them(tmp_path, cells):
+    first, second = cells.split(";")
+    (tmp_path / "x.csv").write_text(f"a;b\n5;{first}\n3;{second}\n")
+    assert read_data(tmp_path / "x.csv").values.tolist() == [[5, 1234.5], [3, 2000]]
+
+
 def test_a_first_row_like_the_others_is_data(tmp_path):
     for seed in range(30):
         random = np.random.default_rng(seed)
