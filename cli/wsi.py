@@ -147,20 +147,23 @@ def senses(
     options |= given(device=device, config=config, set=assignments)
     result = word_senses(word, corpus, out=out, examples=examples, **options)
     inventory, sampled = result.inventory, len(result.inventory.senses.instances)
+    chance = inventory.chance
     if as_json:
         entries = [
             e._asdict() | {"examples": [*map(marked, e.examples)]} for e in inventory.entries
         ]
         counts = {"occurrences": inventory.occurrences, "sampled": sampled}
         found = {"word": inventory.word, "senses": entries, "notes": inventory.notes}
-        print_json(result.files | counts | found)
+        tested = chance._asdict() if chance else {"p_value": None, "better_than_chance": None}
+        print_json(result.files | counts | found | tested)
         return
+    heading = "Cluster" if chance and not chance.better_than_chance else "Sense"
     for entry in inventory.entries:
         lists = {"context": entry.words, "substitutes": entry.substitutes}
         rows = [(name, ", ".join(words)) for name, words in lists.items() if words]
         rows += [("example", marked(each)) for each in entry.examples]
         size = f"{entry.share:.0%} ({entry.instances:,} of {sampled:,})"
-        print_table([f"Sense {entry.sense}", size], rows)
+        print_table([f"{heading} {entry.sense}", size], rows)
         print()
     total = f"Occurrences in the corpus: {inventory.occurrences:,}"
     report = f"Report: {result.files['report']}"

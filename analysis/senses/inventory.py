@@ -16,7 +16,7 @@ from emcomm.experiment.runs import Run, fresh_location, require_free
 from emcomm.tasks.text.documents import Paths
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.wsi.inventory import Inventory, take_inventory
-from emcomm.tasks.wsi.settings import from_keywords
+from emcomm.tasks.wsi.settings import listing_from_keywords
 
 _CLAIMED = ("tables", "figures", REPORT)
 _MOST_EXAMPLES = 50
@@ -94,7 +94,7 @@ def word_senses(
     """
     if not 0 <= examples <= _MOST_EXAMPLES:
         raise EmcommError(f"examples must be from 0 to {_MOST_EXAMPLES}; got {examples}")
-    chosen = from_keywords(**settings)
+    chosen = listing_from_keywords(**settings)
     if out:
         require_free(Folder(out), _CLAIMED)
     inventory = take_inventory(word, corpus, chosen, examples, progress)

@@ -20,7 +20,7 @@ _QUANTITY = re.compile(
     rf"(?P<sign>[-+−]?)(?P<currency>[A-Z]{{0,2}}[$€£¥₹]|(?:USD|EUR|GBP|CHF|SEK) )?\s?"
     rf"(?P<number>{_NUMBER})(?<![.,])\s?(?P<unit>(?:[^\W\d_]|[$€£¥₹%‰°/·^])+[23]?\.?)?"
 )
-_GROUPED = re.compile(r"[-+−]?\d{1,3}(?:[ '\xa0\u202f]\d{3})+(?:[.,]\d+)?|\(\d[\d.,]*\)")
+_DEBIT = re.compile(r"\(\d[\d.,]*\)")
 _BLANK_IN_NUMBER = re.compile(r"(?<=\d)[ '\xa0\u202f](?=\d{3}(?!\d))")
 _THOUSANDS = {",": re.compile(r"\d,\d{3}[.,]\d"), ".": re.compile(r"\d\.\d{3}[.,]\d")}
 _DATE = re.compile(r"\d\d?\.\d\d?\.\d{2,4}|\d{4}\.\d\d?\.\d\d?")
@@ -40,7 +40,7 @@ def is_missing(cell: str) -> bool:
 def kind_of_cell(cell: str) -> Kind:
     if _LIST.fullmatch(cell):
         return "lists"
-    is_numeric = _QUANTITY.fullmatch(cell) or _GROUPED.fullmatch(cell)
+    is_numeric = _QUANTITY.fullmatch(_BLANK_IN_NUMBER.sub("", cell)) or _DEBIT.fullmatch(cell)
     return "numbers" if is_numeric and not _DATE.fullmatch(cell) else "text"
 
 

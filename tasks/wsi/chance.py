@@ -29,8 +29,8 @@ class ChanceTest(NamedTuple):
     def note(self) -> str:
         if self.better_than_chance:
             return (
-                f"The occurrences fall into groups more clearly than by chance (p = "
-                f"{self.p_value:.3f}). A group may still be a phrase or a genre, not a sense"
+                f"The occurrences fall into distinct groups (p = {self.p_value:.3f}). "
+                "A group may still be a phrase or a genre, not a sense"
             )
         return (
             f"These clusters are no better than chance (p = {self.p_value:.3f}): a word with one "

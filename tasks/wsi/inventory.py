@@ -14,6 +14,7 @@ from emcomm.tasks.text.reading import rereadable
 from emcomm.tasks.text.senses import Instance
 from emcomm.tasks.text.tokens import CHINESE, tokenise
 from emcomm.tasks.text.vectors import Vectors
+from emcomm.tasks.wsi.chance import ChanceTest, compare_with_chance
 from emcomm.tasks.wsi.concordance import Occurrences, find_occurrences
 from emcomm.tasks.wsi.corpus_files import find_instance_files
 from emcomm.tasks.wsi.induction import Induced, Senses, find_senses
@@ -45,6 +46,8 @@ class Inventory(NamedTuple):
     senses: Senses
     entries: list[Entry]
     notes: list[str]
+    chance: ChanceTest | None
+    """None if one sense was found."""
 
 
 def _occurrences(word: str, corpus: Paths, settings: Induction) -> tuple[Occurrences, bool]:
@@ -138,4 +141,8 @@ def take_inventory(
         )
         size = float(inside.mean()), int(inside.sum())
         entries.append(Entry(sense + 1, *size, *words, _examples(senses, inside, examples)))
-    return Inventory(word, total, senses, entries, Induced(settings, {word: senses}).notes)
+    notes = Induced(settings, {word: senses}).notes
+    chance = compare_with_chance(senses, source, settings)
+    if chance:
+        notes.insert(0, chance.note)
+    return Inventory(word, total, senses, entries, notes, chance)

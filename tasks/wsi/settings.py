@@ -1,16 +1,19 @@
 """The settings of sense induction, and each method's defaults."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from emcomm.experiment.errors import EmcommError, suggestion
+from emcomm.experiment.idle import refuse_idle
 from emcomm.experiment.settings import (
     Assignments,
     ConfigFile,
+    Model,
+    Need,
     Settings,
     given_layers,
     merge,
@@ -98,9 +101,32 @@ class Induction(Reading, Prompting):
             raise ValueError("the pattern must have MASK once, as in `TARGET (or even MASK)`")
         return self
 
+    def needs(self) -> Iterator[Need]:
+        yield from super().needs()
+        has_encoder, is_chosen = bool(self.encoder), self.senses is None
+        of_encoder = "pattern pattern_weight candidates temperature min_share cache"
+        yield Need(of_encoder, "encoder", has_encoder)
+        of_vectors = "window summed unit_words centre rule min_senses"
+        yield Need(of_vectors, "method=ice or mean", not has_encoder)
+        yield Need("semantic temporal", "method=ice", self.method == "ice")
+        yield Need("pattern", "pattern_weight above 0", self.pattern_weight > 0)
+        yield Need("rule min_senses max_senses min_share", "senses=none", is_chosen)
+        yield from self._needs_of_command()
+
+    def _needs_of_command(self) -> Iterator[Need]:
+        yield Need("min_weight", "softness above 0", self.softness > 0)
+        yield Need("language", "corpus or encoder", bool(self.corpus or self.encoder))
+
     @property
     def needs_both_matrices(self) -> bool:
         return (self.method == "ice" and self.semantic) or self.summed == "context"
+
+
+class Listing(Induction):
+    """Of `wsi senses`, which always reads a corpus, and gives each occurrence one sense."""
+
+    def _needs_of_command(self) -> Iterator[Need]:
+        yield Need("softness min_weight", "`wsi induce`, which grades senses", False)
 
 
 DEFAULTS: dict[str, dict[str, Any]] = {
@@ -121,13 +147,26 @@ def with_defaults(*layers: Mapping[str, Any]) -> dict[str, Any]:
     return merge(DEFAULTS[method], given)
 
 
+def resolve_as(model: type[Model], *layers: Mapping[str, Any]) -> Model:
+    given = with_defaults(*layers)
+    settings = validate(model, given)
+    refuse_idle(settings, DEFAULTS[given["method"]], layers)
+    return settings
+
+
 def resolve(*layers: Mapping[str, Any]) -> Induction:
-    return validate(Induction, with_defaults(*layers))
+    return resolve_as(Induction, *layers)
 
 
 def from_keywords(config: ConfigFile = None, set: Assignments = (), **settings: Any) -> Induction:
     """Keywords win over `set`, which wins over the file `config`."""
     return resolve(*given_layers(config, set, settings))
+
+
+def listing_from_keywords(
+    config: ConfigFile = None, set: Assignments = (), **settings: Any
+) -> Listing:
+    return resolve_as(Listing, *given_layers(config, set, settings))
 
 
 VARIANTS = {"mean": {"method": "mean"}, "substitutes": {"encoder": "NAME"}}

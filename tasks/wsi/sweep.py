@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.settings import Tree, validate
+from emcomm.experiment.settings import Tree, merge
 from emcomm.tasks.task import Goals, Share, Step, Task
 from emcomm.tasks.text.keys import KeyLine
 from emcomm.tasks.text.reading import Reading
@@ -21,7 +21,7 @@ from emcomm.tasks.text.tokens import tokenise
 from emcomm.tasks.text.vectors import Vectors
 from emcomm.tasks.wsi.induction import by_lemma, find_senses, with_occurrences
 from emcomm.tasks.wsi.semeval import Benchmark, heaviest_only, read_benchmark
-from emcomm.tasks.wsi.settings import Induction, Prompting, with_defaults
+from emcomm.tasks.wsi.settings import Induction, Prompting, resolve_as
 from emcomm.tasks.wsi.sources import Source, check_vectors, prepare
 from emcomm.tasks.wsi.substitutes import Substitutes
 
@@ -72,9 +72,9 @@ class WsiTask(Task[InductionTrial]):
     }
 
     def __init__(self, *layers: Tree) -> None:
-        if not (given := with_defaults(*layers)).get("data"):
+        if not merge(*layers).get("data"):
             raise EmcommError("a sweep of sense induction needs gold senses: --data PATH")
-        self.settings = validate(InductionTrial, given)
+        self.settings = resolve_as(InductionTrial, *layers)
 
     def read_inputs(self) -> Arrays:
         benchmark = read_benchmark(self.settings.data)
