@@ -12,10 +12,12 @@ from emcomm.cli import (
     analyze,
     check_game,
     data,
+    export,
     play,
     reproduce,
     resume,
     rouge,
+    score,
     settings,
     sweep,
     wcs,
@@ -41,6 +43,7 @@ for name in TASKS:
 for command in (
     *(resume.resume, settings.settings, sweep.sweep),
     *(play.play, check_game.check_game),
+    *(score.score, export.export),
     *(analyze.analyze, wcs.wcs, reproduce.reproduce, rouge.rouge),
 ):
     app.command()(command)

@@ -72,6 +72,8 @@ class Row:
     cells: dict[str, str]
     decimal_commas: bool = False
     """Whether the file has them, so that a point may stand between thousands."""
+    header: Sequence[str] = ()
+    """The names of the table's columns, which unlike `cells` shows any that is repeated."""
 
     def fault(self, cause: str) -> EmcommError:
         return EmcommError(f"{self.source}, line {self.line}: {cause}")
@@ -182,7 +184,8 @@ def read_rows(
         decimal = re.compile(r'"\d+,\d+"' if separator == "," else r"\d,\d")
         commas = bool(decimal.search(text, start))
         for number, cells in split_cells(_lines(text, start), separator):
-            row = Row(path, skipped + number, dict(zip(header, cells, strict=False)), commas)
+            named = dict(zip(header, cells, strict=False))
+            row = Row(path, skipped + number, named, commas, header)
             if cells[0].startswith("#") and not (holds_prose and len(cells) == len(header)):
                 continue
             if any(cells[len(header) :]) or any(header[len(cells) :]):

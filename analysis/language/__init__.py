@@ -1,0 +1,1 @@
+"""Languages as tables: measuring one that was made anywhere, and writing out a run's."""
