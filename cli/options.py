@@ -42,7 +42,8 @@ Languages = Annotated[
     str, Option(metavar="LIST", help="all, odd, even, or numbers and names with commas between.")
 ]
 Game = Annotated[
-    str | None, Option(metavar="NAME", help="color (the default), guess-who or MODULE:CLASS.")
+    str | None,
+    Option(metavar="NAME", help="color (the default), guess-who, signal or MODULE:CLASS."),
 ]
 Preset = Annotated[str | None, Option(metavar="NAME", help="Named settings, such as paper1.")]
 Rounds = Annotated[int | None, Option(metavar="R", help="Rounds to train for, in all.")]

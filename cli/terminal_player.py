@@ -103,6 +103,8 @@ class TerminalPlayer:
             console.print("The agent's word for each chip:")
             words = self._messages(range(len(game.stimuli)))[:, 0]
             console.print(draw_map(words, chips.srgb(), console.width, numbered=True), crop=False)
+        elif game.eos is not None:
+            console.print(f"A message is said a symbol at a time, and {game.eos} ends it.")
         elif game.turns[0].role == "listener":
             console.print("A word is the agent's answers to the opening questions 0, 1 and so on.")
 

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from emcomm.engine.dialogue import play_moves
 from emcomm.engine.inputs import read_inputs
+from emcomm.engine.recording.speech import vocabulary
 from emcomm.engine.settings import resolve
 from emcomm.engine.training.job import Assignment, Job
 from emcomm.engine.training.worker import Worker
@@ -77,14 +78,18 @@ def _check_shapes_and_exams(job: Job) -> None:
     _require(game.features.shape[1:] == (stimuli,), "`features` must be [features, stimuli]")
     _require(game.turns[-1].role == "listener", "the last turn must be the listener's guess")
     weights = {role: shard.weights(role, index) for role, index in zip(ROLES, indices, strict=True)}
-    draws, logits = shard.draws(indices[1]), game.describe(weights["speaker"])
-    symbols = max(turn.choices for turn in game.turns if turn.role == "speaker")
-    fits = logits.ndim == 4 and (*logits.shape[:2], logits.shape[3]) == (
-        draws.pairs,
-        symbols,
-        stimuli,
-    )
-    _require(fits, "`describe` must return [agents, symbols, positions, stimuli]")
+    draws = shard.draws(indices[1])
+    if game.describes:
+        shape = game.describe(weights["speaker"]).shape
+        fits = len(shape) == 4 and (*shape[:2], shape[3]) == (
+            draws.pairs,
+            vocabulary(game),
+            stimuli,
+        )
+        _require(fits, "`describe` must return [agents, symbols, positions, stimuli]")
+    said = game.messages(weights["speaker"], torch.zeros(5, dtype=torch.int64))
+    fits = said.shape[::2] == (draws.pairs, 5) and said.ndim == 3 and not said.is_floating_point()
+    _require(fits, "`messages` must return integers, as [agents, positions, stimuli]")
     deal = game.deal(draws, 7)
     _require(deal.stimulus.shape == (draws.pairs, 7), "a deal's `stimulus` must be [pairs, games]")
 
@@ -96,12 +101,10 @@ def _check_shapes_and_exams(job: Job) -> None:
 
     guess = relay(0, game.turns[-1], play_moves(game, {**weights}, draws, deal, relay))
     _require(game.reward(deal, guess).shape == guess.shape, "`reward` must be [pairs, games]")
+    other = deal.meant_by((guess + 1) % game.turns[-1].choices) % stimuli
     muted = [
         play_moves(game, {**weights}, draws, told, lambda _, __, move: move * 0)
-        for told in (
-            deal,
-            deal._replace(stimulus=deal.meant_by((guess + 1) % game.turns[-1].choices), seen=None),
-        )
+        for told in (deal, deal._replace(stimulus=other, seen=None))
     ]
     _require(torch.equal(*muted), "the guess must depend on the target only through messages")
 

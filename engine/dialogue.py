@@ -105,10 +105,17 @@ class Opponent:
         )
         deal = game.deal(draws, 1)._replace(seen=None)  # a person sees no noise, so nor does it
 
+        said: list[int] = []
+
         def relay(number: int, turn: Turn, move: Tensor) -> Tensor:
+            if game.eos in said:  # what follows EOS counts for nothing
+                return torch.tensor([[game.eos]])
             if turn.role == role:
-                return torch.tensor([[person.move(number)]])
-            person.hear(number, int(move))
+                move = torch.tensor([[person.move(number)]])
+            else:
+                person.hear(number, int(move))
+            if turn.role == "speaker":
+                said.append(int(move))
             return move
 
         person.see(deal)

@@ -9,6 +9,7 @@ GameType = type[Game[Any]]
 BUILT_IN = {
     "color": "emcomm.tasks.color.game:ColorGame",
     "guess-who": "emcomm.tasks.guess_who.game:GuessWho",
+    "signal": "emcomm.tasks.signal.game:SignalGame",
 }
 
 

@@ -215,6 +215,19 @@ class Game(ABC, Generic[OwnSettings]):
         best = ops.argmax(logits.flatten(2)).view(len(logits), *logits.shape[2:])
         return best.index_select(2, stimuli)
 
+    def log_likelihood(self, speaker: Weights, stimulus: Tensor, message: Tensor) -> Tensor:
+        """`[pairs, games]`: of each speaker's saying the `[pairs, positions, games]` message about
+        the stimulus. It lets a speaker imitate. By default it comes from `describe`."""
+        logits = self.describe(speaker)
+        pairs, symbols, positions, _ = logits.shape
+        asked = ops.look_up(logits.flatten(1, 2), stimulus)
+        log_probabilities = ops.softmax(asked.reshape(pairs, symbols, -1), logarithm=True)
+        said = log_probabilities.gather(1, message.flatten(1)[:, None]).view(pairs, positions, -1)
+        if self.eos is not None:
+            is_eos = (message == self.eos).long()
+            said = said * (is_eos.cumsum(1) == is_eos)  # no EOS came before
+        return said.sum(1)
+
     def interpret(self, listener: Weights) -> Tensor | None:
         """`[agents, words]`: the stimulus that each word calls up, where it does so on its own."""
         return None

@@ -18,6 +18,7 @@ from emcomm.experiment.errors import EmcommError
 _BUILT_IN = {
     "color": "emcomm.analysis.color.game",
     "guess-who": "emcomm.analysis.guess_who.game",
+    "signal": "emcomm.analysis.signal.game",
 }
 Modules = str | ModuleType | Sequence[str | ModuleType]
 

@@ -25,6 +25,10 @@ class Measure(NamedTuple):
 Measures = Mapping[str, Measure]
 _VARIANTS = {
     r"held_out_(.+)": ("{}, held out", "On stimuli that were kept out of training."),
+    r"combination_(.+)": (
+        "{}, new combinations",
+        "On combinations that were kept out of training.",
+    ),
     r"test_(.+)_fold_(\d+)": ("{}, fold {}", "On one fold of the data."),
     r"test_(.+)": ("{}, test", "On test data, which plays no part in the ranking."),
     r"single_(.+)": ("{}, single sense", "With one label, on instances with one gold sense."),

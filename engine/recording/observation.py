@@ -33,10 +33,10 @@ def join(observations: Iterable[Observation]) -> Observation:
     }
 
 
-def symbols(shard: Shard) -> Tensor:
-    """`[agents, positions, listed stimuli]`: the greedy messages, on the host."""
+def symbols(shard: Shard, stimuli: Tensor | None = None) -> Tensor:
+    """`[agents, positions, stimuli]`: the greedy messages, on the host. By default for `listed`."""
     game = shard.game
-    listed = torch.as_tensor(game.listed, device=shard.device)
+    listed = torch.as_tensor(game.listed, device=shard.device) if stimuli is None else stimuli
     dtype = torch.int8 if vocabulary(game) <= 128 else torch.int32
     speakers = map(shard.stacks["speaker"].take, shard.blocks())
     return torch.cat([game.messages(some, listed).to("cpu", dtype) for some in speakers])

@@ -54,7 +54,7 @@ class Worker:
     def replace(self, seats: Ints) -> None:
         shard, society = self.shard, self.shard.society
         is_generation = society.settings.lifetimes == "generations"
-        speech = iterated_learning.elders_speech(shard) if is_generation else None
+        speech = iterated_learning.elders_speech(shard, self.round) if is_generation else None
         society.replace(seats)
         shard.renew(seats)
         if speech is not None:

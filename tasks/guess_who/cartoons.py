@@ -12,7 +12,8 @@ import python_avatars as avatars
 import resvg_py
 from PIL import Image
 
-from emcomm.tasks.guess_who.portraits import BUILT_IN, shrink
+from emcomm.experiment.images import shrink
+from emcomm.tasks.guess_who.portraits import BUILT_IN
 
 _HAIR = {
     "black": "#1c1614",

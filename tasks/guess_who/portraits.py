@@ -1,79 +1,27 @@
 """Reads portraits: built in, from a folder of images, or from an .npz."""
 
 import math
-import struct
-import warnings
 import zipfile
-import zlib
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.images import DAMAGE, SIDE, list_images, read_images, require_count, shrink
 from emcomm.tasks.guess_who.attributes import read_attributes
 
 BUILT_IN = {name: Path(__file__).with_name(f"{name}.npz") for name in ("board", "pool")}
-SIDE = 32
-MAX_PORTRAITS = 250_000
-MAX_PIXELS = 64_000_000
 MAX_ARCHIVE_BYTES = 4 << 30
-_FORMATS = {"JPEG": "jpg jpeg", "PNG": "png", "WEBP": "webp", "BMP": "bmp", "GIF": "gif"}
-_FORMATS |= {"TIFF": "tif tiff", "PPM": "ppm pgm pbm", "AVIF": "avif"}
-_SUFFIXES = {f".{suffix}" for suffixes in _FORMATS.values() for suffix in suffixes.split()}
-_UNSUPPORTED = {".heic", ".heif", ".svg", ".psd", ".jxl"}
 _TABLES = ("attributes.csv", "attributes.tsv", "list_attr_celeba.txt", "list_attr_celeba.csv")
-_DAMAGE = (OSError, ValueError, EOFError, SyntaxError, struct.error, zipfile.BadZipFile, zlib.error)
-
-
-def shrink(image: Image.Image) -> Any:
-    """`[32, 32, 3]` bytes: the central square, on white where it is transparent."""
-    if image.mode.startswith("I"):  # converting 16-bit grey would clip it to white
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(ImageOps.fit(image.convert("RGB"), (SIDE, SIDE), Image.Resampling.LANCZOS))
-
-
-def _read_image(path: Path) -> Any:
-    too_large = EmcommError(f"{path}: larger than the limit of {MAX_PIXELS // 10**6} megapixels")
-    try:
-        with Image.open(path, formats=[name for name in _FORMATS if name in Image.OPEN]) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise too_large
-            image.draft("RGB", (4 * SIDE, 4 * SIDE))  # JPEG can decode at a fraction of its size
-            return shrink(ImageOps.exif_transpose(image))
-    except Image.DecompressionBombError:
-        raise too_large from None
-    except _DAMAGE as error:
-        cause = (
-            "not an image that can be read" if isinstance(error, UnidentifiedImageError) else error
-        )
-        raise EmcommError(f"{path}: {cause}") from None
-
-
-def _require_count(source: Path, count: int) -> None:
-    if not 0 < count <= MAX_PORTRAITS:
-        raise EmcommError(f"{source} holds {count:,} images; it may hold 1 to {MAX_PORTRAITS:,}")
 
 
 def _read_folder(folder: Path) -> Arrays:
-    names = sorted(
-        path.relative_to(folder).as_posix()
-        for path in folder.rglob("*")
-        if path.suffix.lower() in _SUFFIXES | _UNSUPPORTED
-        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-    )
-    _require_count(folder, len(names))
-    images = np.empty((len(names), SIDE, SIDE, 3), np.uint8)
-    Image.init()
-    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(4) as threads:
-        for index, image in enumerate(threads.map(_read_image, [folder / n for n in names])):
-            images[index] = image
-    return {"images": images, "names": np.array(names)}
+    names = list_images(folder)
+    images = read_images([folder / name for name in names], shrink, 4 * SIDE)
+    return {"images": np.stack(images), "names": np.array(names)}
 
 
 def _as_bytes(path: Path, images: Any) -> Any:
@@ -106,9 +54,9 @@ def _read_archive(path: Path) -> Arrays:
             labels = {
                 name: arrays[name] for name in ("attributes", "attribute_names") if name in arrays
             }
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise EmcommError(f"{path}: not a folder or a readable .npz ({error})") from None
-    _require_count(path, len(images))
+    require_count(path, len(images))
     if "attributes" in labels:
         table = labels["attributes"]
         names = labels.get("attribute_names", np.arange(math.prod(table.shape[1:])))

@@ -1,13 +1,12 @@
 """Frozen Hugging Face encoders, from the `encoders` extra."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 
 from emcomm.experiment.devices import choose_device
-from emcomm.experiment.errors import EmcommError, missing_extra
+from emcomm.experiment.pretrained import load_pretrained
 
 
 class Encoder(NamedTuple):
@@ -46,29 +45,10 @@ def fastest_dtype(device: str) -> torch.dtype:
 
 
 def load_encoder(name: str, device: str = "auto", masked_lm: bool = False) -> Encoder:
-    """By hub name or folder. Only safetensors are read, and none of the model's own code runs."""
-    try:
-        import transformers
-    except ImportError:
-        raise missing_extra("a Hugging Face encoder", "encoders") from None
-
-    device, source = choose_device(device), str(Path(name).expanduser())
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    kind = transformers.AutoModelForMaskedLM if masked_lm else transformers.AutoModel
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        model, loaded = kind.from_pretrained(
-            source,
-            use_safetensors=True,
-            trust_remote_code=False,
-            dtype=fastest_dtype(device),
-            output_loading_info=True,
-        )
-    except Exception as error:  # the hub's client, safetensors and tokenizers have their own
-        cause = " ".join(str(error).split())[:200]
-        raise EmcommError(f"cannot load the encoder {name}: {cause}") from None
-    if any("pooler" not in key for key in loaded["missing_keys"]):
-        wanted = "a masked language model" if masked_lm else "an encoder"
-        raise EmcommError(f"{name} lacks the weights of {wanted}")
-    return Encoder(tokenizer, model.requires_grad_(False).eval().to(device))
+    """By hub name or folder."""
+    device = choose_device(device)
+    kind, wanted = "AutoModel", "an encoder"
+    if masked_lm:
+        kind, wanted = "AutoModelForMaskedLM", "a masked language model"
+    tokenizer, model = load_pretrained(name, "AutoTokenizer", kind, fastest_dtype(device), wanted)
+    return Encoder(tokenizer, model.to(device))

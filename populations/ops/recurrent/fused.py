@@ -17,7 +17,8 @@ _TILE = 4 * LANES
 
 
 def tile_for(games: int) -> int:
-    return min(_TILE, -(-games // LANES) * LANES)
+    """A batch of up to two tiles goes as one, which saves adding up their gradients."""
+    return -(-games // LANES) * LANES if games <= 2 * _TILE else _TILE
 
 
 class _Message(NamedTuple):

@@ -147,6 +147,8 @@ def unroll_backward(
     word_runs, state_runs = run_panel(words, steps * tile), run_panel(hidden + 1, steps * tile)
     grad_room, product_room = panel(2 * hidden, tile), panel(max(hidden, words), tile)
     table_part, weight_part = np.empty_like(table[0]), np.empty_like(weight[0])
+    one_runs, bias_part = run_panel(1, tile), np.empty((gates, 1), np.float32)
+    copy_runs(np.ones((1, tile), np.float32), one_runs)
     for pair in range(pairs):
         for first in range(0, games, tile):
             last = min(first + tile, games)
@@ -180,10 +182,15 @@ def unroll_backward(
                 copy_runs(earlier[ones - hidden : ones + 1], state_runs[step * width // RUN :])
 
             _deliver(grad[2 * hidden - start_grad.shape[1] :], start_grad[pair], first)
-            for grads, runs, part, total in (
-                (given_grads, word_runs, table_part, table_grad[pair]),
-                (held_grads, state_runs, weight_part, weight_grad[pair]),
-            ):
-                multiply_rows(grads[:, : taken * width], runs, part if first else total)
-                if first:
-                    add_rows(part, total)
+            # A start of zeros gives only the bias a gradient, which is cheaper to find alone.
+            skipped, end = 0 if start_grad.size else width, taken * width
+            table_sum = table_part if first else table_grad[pair]
+            weight_sum = weight_part if first else weight_grad[pair]
+            multiply_rows(given_grads[:, :end], word_runs, table_sum)
+            multiply_rows(held_grads[:, skipped:end], state_runs[skipped // RUN :], weight_sum)
+            multiply_rows(held_grads[:, :skipped], one_runs, bias_part)
+            for gate in range(gates):
+                weight_sum[gate, hidden] += bias_part[gate, 0]
+            if first:
+                add_rows(table_part, table_grad[pair])
+                add_rows(weight_part, weight_grad[pair])

@@ -1,0 +1,68 @@
+"""The settings of a message of several symbols, and of the networks that speak and read it."""
+
+from collections.abc import Iterator
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from emcomm.experiment.settings import Need, OfAgents, Settings
+
+EOS = 0
+
+
+class SequenceSettings(Settings):
+    words: int = Field(10, ge=1, le=4096)
+    """The symbols that there are, EOS (the end of a message, symbol 0) included."""
+    max_length: int = Field(5, ge=1, le=1000)
+    """The most symbols before the closing EOS."""
+    variable_length: bool = True
+    """If false, there is no EOS, and every message has `max_length` symbols."""
+    cell: OfAgents[Literal["rnn", "gru", "lstm", "transformer"]] = "gru"
+    """The kind of network that speaks, and that reads."""
+    hidden: OfAgents[int] = Field(64, ge=1, le=4096)
+    """Units in a recurrent cell, or in a Transformer's feed-forward layers."""
+    listener_hidden: OfAgents[int | None] = Field(None, ge=1, le=4096)
+    """The listener's `hidden`, if it differs."""
+    embedding_size: OfAgents[int] = Field(16, ge=1, le=4096)
+    """Numbers that stand for a symbol. It is also the width of a Transformer."""
+    layers: OfAgents[int] = Field(1, ge=1, le=64)
+    """Of a Transformer."""
+    heads: OfAgents[int] = Field(2, ge=1, le=64)
+    """Attention heads in each layer of a Transformer."""
+    estimator: OfAgents[Literal["reinforce", "gumbel"]] = "reinforce"
+    """How the speaker learns through a discrete message: by REINFORCE, or by the gradient of a
+    Gumbel-softmax relaxation."""
+    entropy_bonus: OfAgents[float] = Field(0.1, ge=0)
+    """Weight of the mean entropy of the speaker's choices, under REINFORCE."""
+    baseline: OfAgents[Literal["batch", "mean", "zero"]] = "batch"
+    """What REINFORCE subtracts from a game's cost: the mean of the other games in the `batch`,
+    the `mean` of all the speaker's earlier batches, or `zero`."""
+    temperature: OfAgents[float] = Field(1.0, gt=0)
+    """Of the Gumbel-softmax."""
+    straight_through: OfAgents[bool] = False
+    """Send the likeliest symbol of each Gumbel-softmax sample, with the sample's gradient."""
+    length_cost: OfAgents[float] = Field(0.0, ge=0)
+    """Added to a game's loss for each symbol, EOS included."""
+    length_cost_power: OfAgents[float] = Field(0.0, ge=0)
+    """Multiply that cost by the batch's accuracy to this power, so that it bites only once the
+    pair succeeds. The lazy speaker of Rita et al. (2020) has 45."""
+    impatient: OfAgents[bool] = False
+    """The listener guesses after every symbol, and its loss is the mean over those guesses."""
+
+    @model_validator(mode="after")
+    def _check_heads(self) -> Self:
+        if self.cell == "transformer" and self.embedding_size % self.heads:
+            raise ValueError("a Transformer's embedding_size must be a multiple of its heads")
+        return self
+
+    def needs(self) -> Iterator[Need]:
+        yield from super().needs()
+        yield Need("layers heads", "cell=transformer", self.cell == "transformer")
+        yield Need("entropy_bonus baseline", "estimator=reinforce", self.estimator == "reinforce")
+        yield Need("temperature straight_through", "estimator=gumbel", self.estimator == "gumbel")
+        yield Need("length_cost", "variable_length=true", self.variable_length)
+        yield Need("length_cost_power", "length_cost above 0", self.length_cost > 0)
+
+    @property
+    def eos(self) -> int | None:
+        return EOS if self.variable_length else None

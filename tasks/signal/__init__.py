@@ -1,0 +1,1 @@
+"""The signalling game: objects, messages of several symbols, and recurrent agents."""

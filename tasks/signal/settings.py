@@ -1,0 +1,99 @@
+"""The signalling game's settings and presets."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from emcomm.experiment.settings import Need, OfAgents
+from emcomm.populations.game import GameSettings
+from emcomm.populations.meanings import MeaningDistance, MessageDistance
+from emcomm.populations.sequences import SequenceSettings
+from emcomm.tasks.signal.object_files import read_listing
+from emcomm.tasks.signal.objects import MAX_VALUES
+
+Patterns = Annotated[
+    list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given or [])
+]
+_GENERATED = {"attributes": 4, "values": 4}
+DEFAULT_CANDIDATES = 5
+
+
+class SignalSettings(SequenceSettings, GameSettings):
+    task: Literal["reconstruction", "discrimination"] = "reconstruction"
+    """The listener names the object's attributes, or picks it among candidates. Left out, it is
+    `discrimination` for files of candidates, feature vectors and images."""
+    attributes: int | None = Field(None, ge=1, le=1000)
+    """Of each object: 4 if they are generated, or what the file has."""
+    values: int | None = Field(None, ge=1, le=MAX_VALUES)
+    """Of each attribute: 4 if they are generated, or what the file has."""
+    objects: Path | None = None
+    """Your own objects: one of EGG's files, a table, an array, or a folder of images."""
+    image_encoder: str = "microsoft/resnet-50"
+    """The frozen Hugging Face model, by name or folder, that turns images into features."""
+    standardise: bool = True
+    """Give each feature a mean of 0 and a variance of 1 over the training objects."""
+    frequencies: Literal["uniform", "zipf"] = "uniform"
+    """Under `zipf` the n-th object comes up in proportion to 1/n. Under `uniform` all come up
+    equally often, unless your file repeats them or gives their frequencies."""
+    candidates: Annotated[int, Field(ge=2, le=10_000)] | Literal["batch"] | None = None
+    """Objects that the listener chooses among: 5, or what the file has. With `batch` they are
+    the targets of all the batch's games."""
+    held_out: float | None = Field(None, ge=0, lt=1)
+    """The share of the objects that is only examined. By default a tenth, where there are
+    enough objects and other ones with the same values."""
+    held_out_objects: Path | None = None
+    """A second file, of objects that are only examined, as EGG's validation file."""
+    held_out_combinations: Patterns = Field(default_factory=list)
+    """Patterns such as `0-0-*-*`. The objects that match one are only examined, apart from the
+    other held-out objects."""
+    split_seed: int = Field(0, ge=0)
+    """Chooses the held-out objects, which are the same in all runs."""
+    encoder: OfAgents[str | None] = None
+    """`module:Class`: your own module, through which each speaker sees its object in place of a
+    linear layer. It is built as `Class(inputs, outputs)`."""
+    listed_objects: int = Field(1000, ge=2, le=10**6)
+    """The most objects that `lexicon` and the measures cover. Of more, they take a sample."""
+    meaning_distance: MeaningDistance | None = None
+    """For topsim. By default `hamming` for attributes, and `cosine` for feature vectors."""
+    message_distance: MessageDistance = "edit"
+    """For topsim."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _follow_objects(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if not given.get("objects"):
+            return given | {name: n for name, n in _GENERATED.items() if given.get(name) is None}
+        if "task" in given or not isinstance(given["objects"], str | Path):
+            return given
+        objects = Path(given["objects"]).expanduser()
+        is_described = not objects.is_dir() and read_listing(objects).lists_attributes
+        return given | {"task": "reconstruction" if is_described else "discrimination"}
+
+    def needs(self) -> Iterator[Need]:
+        yield from super().needs()
+        yield Need("candidates", "task=discrimination", self.task == "discrimination")
+        yield Need("image_encoder standardise held_out_objects", "objects", bool(self.objects))
+        yield Need("held_out", "held_out_objects=none", not self.held_out_objects)
+        is_drawn = self.held_out != 0 and not self.held_out_objects
+        yield Need("split_seed", "held_out above 0", is_drawn)
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {
+        "population": 1,
+        "rounds": 10_000,
+        "game": {"batch": 64, "entropy_bonus": 0.15},
+        "optimizer": {"learning_rate": 0.005, "half_life": 4000},
+    },
+    "egg": {
+        "population": 1,
+        "rounds": 10_000,
+        "game": {"cell": "rnn", "hidden": 10, "embedding_size": 10, "max_length": 1}
+        | {"batch": 32, "baseline": "mean"},
+        "optimizer": {"learning_rate": 0.01},
+    },
+}
