@@ -17,6 +17,7 @@ from emcomm.analysis.report.frames import Tables
 from emcomm.analysis.report.publishing import Analysis, publish
 from emcomm.experiment.errors import EmcommError, Interrupted, suggestion
 from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.idle import effective_settings
 from emcomm.experiment.report_folder import ReportFolder
 from emcomm.experiment.runs import CONFIG, Run
 from emcomm.experiment.settings import dotted
@@ -86,15 +87,16 @@ def with_factors(table: pd.DataFrame, conditions: Sequence[Condition]) -> pd.Dat
 def _require_same(location: str, condition: Condition) -> None:
     from emcomm.engine.inputs import read_inputs
     from emcomm.engine.settings import resolve
+    from emcomm.engine.stored_simulation import stored_settings
 
     run, (wanted, game) = Run(location, "simulation"), resolve(condition.settings)
     if (played := dotted(run.settings).get("game.name")) != wanted.game.name:
         raise EmcommError(f"{location} holds another game, {played}; choose another folder")
     run.require_same(
-        wanted.model_dump(mode="json"),
+        effective_settings(wanted),
         read_inputs(wanted, game),
         may_change={"game.prior"},  # the file may have moved; its content is compared
-        stored=resolve(run.settings, preset=False)[0].model_dump(mode="json"),
+        stored=effective_settings(stored_settings(run)[0]),
     )
 
 

@@ -54,11 +54,18 @@ def _is_in_foreign_run() -> bool:
     return is_in_run and str(here) not in sys.path
 
 
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """Hold back stop signals while Ray starts or ends. The processes it starts never get any."""
+    # Ray sets handlers of its own. The inner block puts ours back before a held signal arrives.
+    with deferred_interrupt(), shielding_children(), deferred_interrupt():
+        yield
+
+
 def _init(address: str, **options: Any) -> None:
-    """`ray.init`, whose processes outlast a stop signal. Ray's own signal handlers are undone."""
     # Ray has its workers import from the working folder before any other.
     place = chdir("/") if _is_in_foreign_run() else nullcontext()
-    with deferred_interrupt(), shielding_children(), place:
+    with _undisturbed(), place:
         try:
             ray.init(address, **options, **_QUIET)
         except SystemExit:  # how Ray's handler answers SIGTERM
@@ -67,7 +74,7 @@ def _init(address: str, **options: Any) -> None:
 
 def _shut_down() -> None:
     """Ray would send each of its processes SIGTERM, which they never get, and wait a second."""
-    with deferred_interrupt(), shielding_children():
+    with _undisturbed():
         node, ray_worker._global_node = ray_worker._global_node, None
         ray.shutdown()
         if node:

@@ -25,6 +25,7 @@ REWRITTEN = (_RUNS, _LIVING, _EDGES, records.STIMULI)
 """The files that are written again when a run goes on."""
 _SECONDS_PER_CALL = 0.3
 _CALLS_AHEAD = 3  # so that workers never wait for the driver
+_LONG_CALL_SECONDS = 1.0  # fewer of these are queued, since a stop signal waits for them all
 _PIECE_BYTES = 32 << 20
 
 
@@ -52,7 +53,7 @@ class Driver(Trainee):
         self._games = np.zeros(settings.seeds, np.int64)
         self._seconds = np.zeros(settings.seeds, np.float64)
         self._records = Records(settings, game, inputs, saved_round)
-        self._rounds_per_call, self._status = 1, ""
+        self._rounds_per_call, self._calls_ahead, self._status = 1, 0, ""
 
     @property
     def is_done(self) -> bool:
@@ -104,6 +105,8 @@ class Driver(Trainee):
         if slowest := max(report.seconds for report in reports):
             pace = int((round - self.step) * _SECONDS_PER_CALL / slowest)
             self._rounds_per_call = max(1, min(pace, 10 * self._rounds_per_call))
+            if self._pool.workers:
+                self._calls_ahead = _CALLS_AHEAD if slowest < _LONG_CALL_SECONDS else 1
         self.step, tables = round, self._records.deaths(round)
         if seen := observation.join(report.observation for report in reports):
             tables |= self._records.tables(round, seen, self._games, self._seconds)
@@ -126,11 +129,10 @@ class Driver(Trainee):
                 return
 
     def advance(self, should_pause: Callable[[], bool]) -> Iterator[Tables]:
-        ahead = _CALLS_AHEAD if self._pool.workers else 0
         calls: deque[tuple[int, Pending]] = deque()
         for stop in self._stops(should_pause):
             calls.append((stop, self._pool.call("advance", stop)))
-            if len(calls) > ahead:
+            while len(calls) > self._calls_ahead:
                 round, pending = calls.popleft()
                 yield self._record(round, pending())
         for round, pending in calls:

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import threading
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -111,16 +112,19 @@ def test_communities_stay_on_one_worker():
     assert np.bincount(owner).min() >= 16
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
 def test_no_ray_process_outlives_the_command(tmp_path, stop):
     options = ["--rounds", 10**6, "--set", "checkpoint_every=50", "--out", tmp_path]
     process = start("simulate", *options, start_new_session=True)
     wait_until((tmp_path / "checkpoint/manifest.json").exists, process)
     family = psutil.Process(process.pid).children(recursive=True)
     assert any(member.name() == "raylet" for member in family)
-    if stop == signal.SIGINT:
-        os.killpg(process.pid, stop)  # as a terminal does
-        errors = process.communicate()[1]
+    if stop == signal.SIGTERM:
+        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+        for member in (process, *family):  # as Slurm does
+            with suppress(psutil.NoSuchProcess):
+                member.send_signal(stop)
+        errors = process.communicate(timeout=40)[1]
         assert "To go on: emcomm resume" in errors
         assert "Traceback" not in errors
     else:
@@ -133,7 +137,7 @@ def test_no_ray_process_outlives_the_command(tmp_path, stop):
         except psutil.NoSuchProcess:
             return True
 
-    wait_until(lambda: all(map(is_gone, family)), seconds=1 if stop == signal.SIGINT else 20)
+    wait_until(lambda: all(map(is_gone, family)), seconds=1 if stop == signal.SIGTERM else 20)
 
 
 def test_the_private_ray_stays_on_loopback_and_out_of_the_home_folder(tmp_path):

@@ -6,6 +6,9 @@ from contextlib import suppress
 
 import pytest
 
+from emcomm.analysis.reproductions.study import Condition, train
+from emcomm.engine.training.driver import Driver
+from emcomm.experiment.errors import Interrupted
 from emcomm.experiment.interruption import STOP_SIGNALS, deferred_interrupt, stoppable
 
 
@@ -49,3 +52,19 @@ def test_nohup_is_respected():
         assert not requested.is_set()
     finally:
         signal.signal(signal.SIGHUP, handler)
+
+
+def test_ctrl_c_as_one_condition_ends_stops_the_study(tmp_path, monkeypatch):
+    export = Driver.export
+
+    def interrupted(driver):
+        signal.raise_signal(signal.SIGINT)
+        return export(driver)
+
+    monkeypatch.setattr(Driver, "export", interrupted)
+    settings = {"population": 2, "seeds": 1, "rounds": 1}
+    conditions = [Condition(name, settings) for name in ("first", "second")]
+    with pytest.raises(Interrupted, match="first is saved"):
+        train(conditions, tmp_path, workers=0, device="cpu", progress=False)
+    assert (tmp_path / "runs/first/checkpoint/manifest.json").exists()
+    assert not (tmp_path / "runs/second").exists()
