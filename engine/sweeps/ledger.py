@@ -39,6 +39,8 @@ def _as_row(cells: Mapping[str, Any]) -> Any:
 
 def _joined(table: Any, row: Any) -> Any:
     """A setting that is a number in one trial and a word in another becomes text."""
+    if table.schema == row.schema:
+        return pa.concat_tables([table, row])
     for name in set(table.column_names) & set(row.column_names):
         kinds = {table.schema.field(name).type, row.schema.field(name).type} - {pa.null()}
         if len(kinds) > 1 and kinds != {pa.int64(), pa.float64()}:

@@ -64,6 +64,10 @@ class Update(NamedTuple):
     seconds: float = 0.0
     error: str | None = None
 
+    def __repr__(self) -> str:
+        """Tune formats each result for a debug log, and arrays are slow to format."""
+        return f"Update of {len(self.steps)} steps"
+
 
 def cause(error: BaseException) -> str:
     """In one line."""

@@ -125,15 +125,16 @@ class Recorder(_Hook, tune.Callback):
         if ours := self._ours(trial):
             self._tracker.close(ours, status, error)
         trial.config[PARCEL].release()
+        trial.metric_n_steps.clear()  # Tune's running means, which it is slow to save in the end
         self._keep_logs(trial)
 
     def _keep_logs(self, trial: Any) -> None:
         """Tune's folder is temporary, and its pickles do not belong in a sweep's."""
         if self._tracker.plan.settings.callbacks:
-            logs, name = Path(trial.local_path), f"{LOGS}/trial-{trial.config[PARCEL].number:05d}"
+            logs = Path(trial.local_path)
             for file in logs.rglob("*"):
                 if file.is_file() and file.suffix != ".pkl":
-                    kept = f"{name}/{file.relative_to(logs).as_posix()}"
+                    kept = f"{LOGS}/{trial}/{file.relative_to(logs).as_posix()}"
                     self._tracker.sweep.folder.write(kept, file.read_bytes())
 
     def on_step_end(self, iteration: int, trials: Any, **_: Any) -> None:

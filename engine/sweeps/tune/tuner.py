@@ -65,6 +65,10 @@ class _RunConfig(hooks.Unsaved, tune.RunConfig):
     pass
 
 
+def _trial_name(trial: Any) -> str:
+    return f"trial-{trial.config[PARCEL].number:05d}"
+
+
 def _fit(
     tracker: TrialTracker,
     search: hooks.Suggestions,
@@ -82,8 +86,8 @@ def _fit(
                 num_samples=tracker.most_left,
                 max_concurrent_trials=slots,
                 reuse_actors=True,
-                trial_name_creator=lambda trial: f"trial-{trial.config[PARCEL].number:05d}",
-                trial_dirname_creator=lambda trial: str(trial.trial_id),
+                trial_name_creator=_trial_name,
+                trial_dirname_creator=_trial_name,
             ),
             run_config=_RunConfig(
                 name="sweep",
