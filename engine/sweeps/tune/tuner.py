@@ -15,6 +15,7 @@ from emcomm.engine.cluster.ray_session import environment, joined_ray, private_r
 from emcomm.engine.sweeps import resources
 from emcomm.engine.sweeps.plan import Plan
 from emcomm.engine.sweeps.tracker import TrialTracker
+from emcomm.engine.sweeps.trial import cause
 from emcomm.engine.sweeps.tune import classes, hooks
 from emcomm.engine.sweeps.tune.scheduling import Scheduling
 from emcomm.engine.sweeps.tune.trainable import PARCEL, TrialActor
@@ -101,8 +102,12 @@ def _fit(
         )
         try:
             tuner.fit()
+        except (EmcommError, OSError):
+            raise
         except tune.TuneError as error:
             raise EmcommError(f"Tune stopped: {hooks.last_line(str(error))}") from error
+        except Exception as error:  # most likely the scheduler's, or a callback's
+            raise EmcommError(f"Tune stopped: {cause(error)}") from error
 
 
 def run_on_tune(
@@ -124,9 +129,10 @@ def run_on_tune(
         if not tracker.must_stop and tracker.has_next():
             search = hooks.Suggestions(tracker, only_more_seeds=False)
             scheduler = scheduling.scheduler if scheduling else None
+            if not fills_brackets:
+                _fit(tracker, search, scheduler, slots, callbacks)
+                return
             # A bracket's trials must all be queued at once, so only the CPUs limit how many run.
-            queued = (
-                max(slots, math.ceil(tracker.reporting.full_budget)) if fills_brackets else slots
-            )
+            queued = max(slots, math.ceil(tracker.reporting.full_budget))
             with environment({"TUNE_MAX_PENDING_TRIALS_PG": str(queued)}):
-                _fit(tracker, search, scheduler, None if fills_brackets else slots, callbacks)
+                _fit(tracker, search, scheduler, None, callbacks)
