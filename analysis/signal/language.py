@@ -53,9 +53,12 @@ class Language:
     def length_and_frequency(self) -> float:
         """Spearman's correlation, which Zipf's law of abbreviation says is negative."""
         lengths = messages.lengths(self.messages)
-        if "frequency" not in self.stimuli or np.ptp(lengths) == 0:
+        if "frequency" not in self.stimuli:
             return np.nan
-        return float(spearmanr(self.stimuli.frequency, lengths).statistic)
+        trained = self.stimuli.frequency.to_numpy() > 0
+        if len(set(lengths[trained])) < 2:
+            return np.nan
+        return float(spearmanr(self.stimuli.frequency[trained], lengths[trained]).statistic)
 
     def positions(self) -> Iterator[dict[str, Any]]:
         """What each position tells of each attribute. A position after EOS counts as EOS."""

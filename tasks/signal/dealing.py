@@ -63,9 +63,9 @@ class Dealer(ABC):
     def __init__(self, settings: SignalSettings, objects: Objects, device: torch.device) -> None:
         assert objects.parts is not None
         self.settings, self.device, self.objects = settings, device, len(objects)
-        frequencies = objects.frequencies if objects.lineups is None else None
+        frequencies = {TRAINED: objects.frequencies}  # held-out objects count equally
         self.parts = {
-            EXAM_NAMES[part]: _Part(objects.parts == part, frequencies, device)
+            EXAM_NAMES[part]: _Part(objects.parts == part, frequencies.get(part), device)
             for part in np.unique(objects.parts)
         }
         self.trained = self.parts[EXAM_NAMES[TRAINED]]

@@ -108,6 +108,16 @@ def _split(settings: SignalSettings, objects: Objects, candidates: int) -> Array
     return parts
 
 
+def _frequencies(settings: SignalSettings, objects: Objects, parts: Array) -> Array | None:
+    """In training, where a held-out object never comes up. None if all come up equally often."""
+    is_trained = parts == TRAINED
+    if settings.frequencies == "zipf":
+        return np.asarray(is_trained / is_trained.cumsum().clip(1))
+    if objects.frequencies is None or np.ptp(objects.frequencies[is_trained]) == 0:
+        return None
+    return np.asarray(objects.frequencies * is_trained)
+
+
 def prepare_objects(settings: SignalSettings) -> Objects:
     objects, source = _find(settings), settings.objects or "the game"
     if len(objects) > MAX_OBJECTS:
@@ -122,6 +132,4 @@ def prepare_objects(settings: SignalSettings) -> Objects:
     if (trained := int((parts == TRAINED).sum())) < needed:
         shortage = f", fewer than the {needed} candidates" if needed > 1 else ""
         raise EmcommError(f"{source} has {trained} objects to train on{shortage}")
-    if settings.frequencies == "zipf":
-        objects = replace(objects, frequencies=1 / np.arange(1, len(objects) + 1))
-    return replace(objects, parts=parts)
+    return replace(objects, parts=parts, frequencies=_frequencies(settings, objects, parts))

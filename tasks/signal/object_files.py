@@ -140,9 +140,7 @@ def read_objects(
         for listing, rows in zip(listings, np.split(which, [len(listings[0].rows)]), strict=False)
     ]
     is_trained = counts[0] > 0
-    frequencies = np.where(is_trained, counts[0], counts[-1])
-    if np.ptp(frequencies) > 0:
-        objects = replace(objects, frequencies=frequencies)
+    objects = replace(objects, frequencies=counts[0])
     if not held_out:
         return objects
     if shared := int((is_trained & (counts[1] > 0)).sum()):

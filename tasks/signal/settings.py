@@ -35,8 +35,8 @@ class SignalSettings(SequenceSettings, GameSettings):
     standardise: bool = True
     """Give each feature a mean of 0 and a variance of 1 over the training objects."""
     frequencies: Literal["uniform", "zipf"] = "uniform"
-    """Under `zipf` the n-th object comes up in proportion to 1/n. Under `uniform` all come up
-    equally often, unless your file repeats them or gives their frequencies."""
+    """Under `zipf` the n-th training object comes up in proportion to 1/n. Under `uniform` all
+    come up equally often, unless your file repeats them or gives their frequencies."""
     candidates: Annotated[int, Field(ge=2, le=10_000)] | Literal["batch"] | None = None
     """Objects that the listener chooses among: 5, or what the file has. With `batch` they are
     the targets of all the batch's games."""

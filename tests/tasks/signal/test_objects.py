@@ -63,6 +63,14 @@ def test_zipf_frequencies():
     torch.testing.assert_close(exam.share, expected[exam.stimulus])
 
 
+def test_held_out_objects_take_no_rank_and_count_equally():
+    signal = game(frequencies="zipf")
+    frequencies, is_trained = signal.objects.frequencies, signal.objects.parts == TRAINED
+    np.testing.assert_allclose(frequencies[is_trained], 1 / np.arange(1, 231))
+    assert not frequencies[~is_trained].any()
+    assert all(deal.share is None for deal in signal.exam(DRAWS, "held_out_reward", 200))
+
+
 @pytest.mark.parametrize(("candidates", "games"), [(4, 3000), ("batch", 1), ("batch", 64)])
 def test_the_target_is_among_the_candidates(candidates, games):
     signal = game(task="discrimination", candidates=candidates, frequencies="zipf")
