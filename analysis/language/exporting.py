@@ -20,6 +20,15 @@ _SUFFIXES = (".csv", ".parquet", ".jsonl")
 _MEANING = "meaning."
 
 
+def _lacks_symbols(source: RunFolder, rows: Any) -> bool:
+    """Whether the words stand for several symbols each. Only runs of one symbol have `encoders`."""
+    if "symbols" in rows.column_names:
+        return True
+    if source.config["format_version"] > 1 or source.folder.has("encoders"):
+        return False
+    return source.shape.game != "color"
+
+
 def _said(source: RunFolder, rows: Any) -> Messages:
     """`[rows, positions]`. Format 1 stored a message of several symbols only as its word."""
     if "symbols" in rows.column_names and not rows["symbols"].null_count:
@@ -27,14 +36,10 @@ def _said(source: RunFolder, rows: Any) -> Messages:
     words = rows["word"].to_numpy()
     if source.shape.game == "guess-who":
         return messages.spell(words, 2, source.settings["game"]["words"])
-    if (
-        source.folder.has("interactions")
-        and (source.arrow("interactions", ["message"])["message"].type == "string")
-        and not source.folder.has("encoders")
-    ):
+    if _lacks_symbols(source, rows):
         raise EmcommError(
-            f"{source.folder} is of format 1, which stored no symbols; `emcomm resume` adds them, "
-            "unless they overflowed"
+            f"{source.folder} has this snapshot in format 1, which stored no symbols; "
+            "`emcomm resume` adds them, unless they overflowed"
         )
     return np.asarray(words[:, None])
 
