@@ -31,7 +31,7 @@ def _from_folder(
         if component_name(merge(*asked).get(kind)) is None:
             raise EmcommError(
                 f"{sweep.folder} ran with the class {name}, which a folder cannot choose; "
-                f"repeat the first command, or name it with --set {kind}=..."
+                f"repeat the first command, or name it: emcomm sweep DIR --set {kind}=..."
             )
     refuse_code_inside(sweep.folder, settings.model_dump(mode="json"), allow_import)
     return settings
