@@ -78,7 +78,7 @@ def test_arguments_and_objects_give_the_same_sweep(toy, tmp_path):
     )
     pd.testing.assert_frame_equal(*(t[["x", "status", "step"]] for t in (named, passed)))
     assert named.x[0] == 0.25
-    assert set(named.step) == {2, 9}
+    assert set(named.step) == {2, 4, 8, 9}  # the rungs, and the end
     stored = {"name": "optuna", "points_to_evaluate": first, "seed": 4}
     assert Sweep(tmp_path / "out").settings["search"] == stored
     changed = run_sweep(tmp_path / "out", set=["search=random", "scheduler=none"], progress=False)
