@@ -9,14 +9,18 @@ import pandas as pd
 from emcomm.analysis.report import Block, Plot, Section, Table
 from emcomm.analysis.report.publishing import Analysis, publish
 from emcomm.analysis.senses.figure import draw_instances, project
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.identity import file_contents
+from emcomm.experiment.repeats import require_unedited_files
 from emcomm.experiment.report_folder import REPORT, ReportFolder
 from emcomm.experiment.runs import Run, fresh_location, require_free
+from emcomm.experiment.settings import Assignments, ConfigFile, given_layers
 from emcomm.tasks.text.documents import Paths
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.wsi.inventory import Inventory, take_inventory
-from emcomm.tasks.wsi.settings import listing_from_keywords
+from emcomm.tasks.wsi.settings import Listing, resolve_as
 
 _CLAIMED = ("tables", "figures", REPORT)
 _MOST_EXAMPLES = 50
@@ -79,12 +83,18 @@ def _sections(inventory: Inventory, tables: dict[str, pd.DataFrame]) -> list[Sec
     return [Section("Senses", overview), *details]
 
 
+def _models(settings: Listing) -> Arrays:
+    return file_contents(vectors=settings.vectors, encoder=settings.encoder)
+
+
 def word_senses(
     word: str,
     corpus: Paths,
     *,
     out: Location | None = None,
     examples: int = 3,
+    config: ConfigFile = None,
+    set: Assignments = (),
     progress: bool = True,
     **settings: Any,
 ) -> WordSenses:
@@ -94,13 +104,15 @@ def word_senses(
     """
     if not 0 <= examples <= _MOST_EXAMPLES:
         raise EmcommError(f"examples must be from 0 to {_MOST_EXAMPLES}; got {examples}")
-    chosen = listing_from_keywords(**settings)
+    layers = given_layers(config, set, settings)
+    chosen = resolve_as(Listing, *layers)
+    require_unedited_files(config, layers, lambda stored: _models(resolve_as(Listing, stored)))
     if out:
         require_free(Folder(out), _CLAIMED)
     inventory = take_inventory(word, corpus, chosen, examples, progress)
     place = ReportFolder(out or fresh_location("wsi-senses"), "wsi senses")
     tables, folder = _tables(inventory), place.folder
-    Run.create(folder, chosen.model_dump(mode="json"), {}, _CLAIMED, "wsi")
+    Run.create(folder, chosen.model_dump(mode="json"), _models(chosen), _CLAIMED, "wsi")
     title = f"Senses of “{inventory.word}”"
     report = publish(place, title, tables, _sections(inventory, tables))
     return WordSenses(folder, tables, report.plots, inventory)

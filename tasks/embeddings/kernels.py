@@ -1,4 +1,4 @@
-"""The inner loops of the count-based methods. Both fetch rows of a large table at random."""
+"""GloVe's inner loops, which fetch rows of a large table at random."""
 
 from typing import Any
 
@@ -37,19 +37,6 @@ def _prefetch(_: Any, table: Any, row: Any) -> Any:
 
 
 prefetch: Any = intrinsic(_prefetch)
-
-
-@_kernel
-def multiply(row_starts: Any, columns: Any, values: Any, dense: Any) -> Any:
-    """A CSR matrix times a dense one."""
-    product = np.zeros((len(row_starts) - 1, dense.shape[1]), np.float32)
-    for i in range(len(product)):
-        for cell in range(row_starts[i], row_starts[i + 1]):
-            prefetch(dense, columns[min(cell + _AHEAD, len(columns) - 1)])
-            j, value = columns[cell], values[cell]
-            for k in range(dense.shape[1]):
-                product[i, k] += value * dense[j, k]
-    return product
 
 
 @_kernel

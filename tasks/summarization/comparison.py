@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from emcomm.experiment.progress import progress_bar
-from emcomm.experiment.settings import Tree
+from emcomm.experiment.settings import Stored, Tree
 from emcomm.tasks.summarization.evaluation import Benchmark
 from emcomm.tasks.summarization.sentence_vectors import embed
 from emcomm.tasks.summarization.settings import METHODS, TUNED, resolve
@@ -43,7 +43,7 @@ def compare(
 ) -> list[dict[str, Any]]:
     """A row for each method, point of its grid, and topic."""
     plan = [
-        (name, point, resolve({"method": "default"}, models, point))
+        (name, point, resolve({"method": "default"}, Stored(models | point)))
         for name, point in _plan(group, quick)
     ]
     kinds = {kind: settings.models for _, _, settings in plan for kind in settings.embeddings}

@@ -1,12 +1,13 @@
 """The summariser's settings, and the named methods."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from emcomm.experiment.errors import EmcommError, suggestion
-from emcomm.experiment.settings import Settings, Tree, merge, validate
+from emcomm.experiment.idle import refuse_idle
+from emcomm.experiment.settings import Need, Settings, Tree, merge, validate
 from emcomm.tasks.text.languages import known_language
 from emcomm.tasks.text.reading import Reading
 
@@ -112,6 +113,12 @@ class Summarization(Models, Reading):
             )
         return self
 
+    def needs(self) -> Iterator[Need]:
+        yield from super().needs()
+        yield Need("idf bigrams", "similarity with tfidf", "tfidf" in self.measures)
+        yield Need("rae", "similarity with rae-cosine or rae-euclid", "rae" in self.embeddings)
+        yield Need("clusters", "diversity above 0", self.diversity > 0)
+
     @property
     def measures(self) -> list[str]:
         return self.similarity.split(",")
@@ -153,7 +160,9 @@ def resolve(*layers: Mapping[str, Any]) -> Summarization:
     method = str(given.pop("method", None) or implied.replace("parser", "rae"))
     if method not in METHODS:
         raise EmcommError(f"unknown method {method!r}; {suggestion(method, METHODS)}")
-    return validate(Summarization, merge(METHODS[method], given))
+    settings = validate(Summarization, merge(METHODS[method], given))
+    refuse_idle(settings, METHODS[method], layers)
+    return settings
 
 
 def refuse_unused_models(settings: Summarization) -> None:

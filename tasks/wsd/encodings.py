@@ -82,7 +82,8 @@ def _open_cache(name: str | None) -> sqlite3.Connection:
         with suppress(OSError, sqlite3.Error):  # a cache that cannot be kept only costs time
             cache_path("encodings").mkdir(parents=True, exist_ok=True)
             return sqlite3.connect(cache_path("encodings", name), 60).execute(table).connection
-    return sqlite3.connect(":memory:").execute(table).connection
+    # With no name, SQLite uses a temporary file, so the encodings are not in memory twice.
+    return sqlite3.connect("").execute(table).connection
 
 
 @torch.inference_mode()

@@ -163,11 +163,5 @@ def from_keywords(config: ConfigFile = None, set: Assignments = (), **settings: 
     return resolve(*given_layers(config, set, settings))
 
 
-def listing_from_keywords(
-    config: ConfigFile = None, set: Assignments = (), **settings: Any
-) -> Listing:
-    return resolve_as(Listing, *given_layers(config, set, settings))
-
-
 VARIANTS = {"mean": {"method": "mean"}, "substitutes": {"encoder": "NAME"}}
 """Choices that bring other defaults, which the manual lists."""
