@@ -155,7 +155,7 @@ class ModuleGame(Game[OwnSettings]):
         heard = speaker.send(message if is_relaxed else self._symbols(message))
         scores = self._listen(listener, heard)
         losses = self.architectures["listener"].pairwise(
-            lambda *own: self.loss(*own).mean(),
+            lambda _, *own: self.loss(*own).mean(),
             (self._target(listener.deal, scores), scores, heard, *map(speaker.send, rest)),
             listener.draws.keys,
             name="the loss",

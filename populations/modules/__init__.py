@@ -2,6 +2,6 @@
 
 from emcomm.populations.modules.architecture import Architecture, Lagged, Network
 from emcomm.populations.modules.copies import Copies, copies
-from emcomm.populations.modules.pairwise import Pairwise, require_shape
+from emcomm.populations.modules.faults import require_shape
 
-__all__ = ["Architecture", "Copies", "Lagged", "Network", "Pairwise", "copies", "require_shape"]
+__all__ = ["Architecture", "Copies", "Lagged", "Network", "copies", "require_shape"]

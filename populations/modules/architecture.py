@@ -1,6 +1,6 @@
 """What each agent of one role is made of, and the stack that holds many of them."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from emcomm.experiment.arrays import Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.populations.keys import Keys, fold
-from emcomm.populations.modules.pairwise import Pairwise
+from emcomm.populations.modules.pairwise import Pairwise, Rows
 from emcomm.populations.modules.template import Factory, Template, tensors_of
 from emcomm.populations.stack import OptimizerSettings, Parameter, Stack, Weights
 
@@ -104,6 +104,8 @@ class ModuleWeights(dict[str, Tensor]):
         self.architecture, self.agents = architecture, agents
         self.changed: dict[str, Tensor] = {}
         """Buffers, as the calls in training have left them."""
+        self.rows: dict[Hashable, Rows] = {}
+        """Each module's parameters, kept from one call to the next."""
         self.calls = 0
         """Counts the calls, so that each has its own random draws."""
 

@@ -2,13 +2,17 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from emcomm.experiment.errors import EmcommError
 from emcomm.populations.draws import Draws
 from emcomm.populations.modules.architecture import ModuleWeights, stack_name
+from emcomm.populations.modules.pairwise import Rows
+from emcomm.populations.modules.template import Template
 from emcomm.populations.stack import LAGGED, Weights
 
 
@@ -32,26 +36,44 @@ class Copies:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         weights, architecture = self._weights, self._weights.architecture
         template = architecture.template(self._name)
-        names = {key: stack_name(self._name, key) for key in template.own}
-        own = {key: weights[name] for key, name in names.items()}
-        if self._lagged:
-            own = {key: weights.get(name + LAGGED, own[key]) for key, name in names.items()}
+        buffer_names = [stack_name(self._name, key) for key in template.buffers]
         weights.calls += 1
         template.set_mode(self._training)
         result, buffers = architecture.pairwise(
-            functools.partial(template.call, self._path),
-            (own, args, kwargs),
+            functools.partial(self._call_one, template),
+            ([weights[name] for name in buffer_names], args, kwargs),
             self._keys(),
+            weights=self._parameters(template),
             name=".".join((template.title, *self._path)),
             purpose=f"{architecture.role} call {weights.calls}" if self._draws else "",
             training=self._training,
         )
-        if self._training and not self._lagged:
-            weights.changed |= {names[key]: buffer for key, buffer in buffers.items()}
+        if buffers:
+            weights.changed.update(zip(buffer_names, map(Tensor.detach, buffers), strict=True))
             weights.update(weights.changed)
         return result
 
-    def _keys(self) -> torch.Tensor:
+    def _call_one(
+        self,
+        template: Template,
+        parameters: Sequence[Tensor],
+        buffers: Sequence[Tensor],
+        *given: Any,
+    ) -> tuple[Any, list[Tensor]]:
+        # Copied, since they may be views of the stack, and the call may yet fail under `vmap`.
+        result, after = template.call(self._path, parameters, [b.clone() for b in buffers], *given)
+        return result, after if self._training and not self._lagged else []
+
+    def _parameters(self, template: Template) -> Rows:
+        weights, use = self._weights, (self._name, self._lagged, torch.is_grad_enabled())
+        if use not in weights.rows:
+            names = [stack_name(self._name, key) for key in template.parameters]
+            if self._lagged:
+                names = [name + LAGGED if name + LAGGED in weights else name for name in names]
+            weights.rows[use] = Rows([weights[name] for name in names], weights.agents)
+        return weights.rows[use]
+
+    def _keys(self) -> Tensor:
         if self._draws:
             return self._draws.keys
         device = self._weights.architecture.device

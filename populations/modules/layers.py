@@ -1,5 +1,9 @@
-"""Torch's layers that `vmap` gets wrong, runs slowly, or rounds otherwise than for one pair."""
+"""Torch's layers that `vmap` gets wrong, runs slowly, or rounds otherwise than for one pair.
 
+Rounding matters: the gradient of a bias before a batch norm is nothing else, and Adam follows it.
+"""
+
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +17,7 @@ from emcomm.populations.modules import chance
 from emcomm.populations.modules.pair import Pair, Rule
 
 Function = Callable[..., Tensor]
+_NORMALISED_ALONE_FROM = 4096  # numbers that a pair gives to batch norm
 
 
 def _linear(
@@ -74,13 +79,31 @@ def _batch_norm(
     **options: Any,
 ) -> Any:
     def side_by_side(x: Tensor, *vectors: Tensor | None) -> Tensor:
-        """All pairs' channels as those of one layer."""
-        channels = x.transpose(0, 1).flatten(1, 2).contiguous()
+        """All pairs' channels as those of one layer, each in a row of its own."""
+        by_channel = x.transpose(1, 2)
+        rows = by_channel.reshape(1, len(x) * x.shape[2], -1).contiguous()
         flat = (None if vector is None else vector.flatten() for vector in vectors)
-        y: Tensor = normalise(channels, *flat, **options).unflatten(1, (len(x), -1))
-        return y.transpose(0, 1)
+        y = normalise(rows, *flat, **options).flatten()  # so that its gradient is contiguous too
+        return y.view(by_channel.shape).transpose(1, 2).contiguous()
 
-    return pair.stacked(side_by_side, input, running_mean, running_var, weight, bias)
+    tensors = input, running_mean, running_var, weight, bias
+    if input.is_cpu and input.numel() >= _NORMALISED_ALONE_FROM:
+        return pair.alone(functools.partial(normalise, **options), *tensors)
+    return pair.stacked(side_by_side, *tensors)
+
+
+def _group_norm(
+    pair: Pair,
+    normalise: Function,
+    input: Tensor,
+    num_groups: int,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    eps: float,
+) -> Tensor:
+    y, by_channel = normalise(input, num_groups, eps=eps), (-1, *[1] * (input.ndim - 2))
+    y = y if weight is None else y * weight.view(by_channel)
+    return y if bias is None else y + bias.view(by_channel)
 
 
 def _layer_norm(
@@ -139,6 +162,7 @@ RULES: dict[Any, Rule] = {
     functional.linear: _linear,
     functional.embedding: _embedding,
     functional.batch_norm: _batch_norm,
+    functional.group_norm: _group_norm,
     functional.layer_norm: _layer_norm,
     functional.scaled_dot_product_attention: _attention,
     torch.zeros: _blank,

@@ -97,24 +97,36 @@ class BatchedPair(Pair):
         return self.stacked(lambda *stacks: _in_turn(function, *stacks), *tensors)
 
 
+class Unstacked:
+    """Stacks of one pair without their first axis, and the way back."""
+
+    def __init__(self, stacks: Sequence[Tensor]) -> None:
+        # By the id of each tensor, which is kept alive so that the id stays its own.
+        self.origins: dict[int, tuple[Tensor, Tensor, int]] = {}
+        self.tensors = [_unstack(stack, self.origins) for stack in stacks]
+
+
+def _unstack(stack: Tensor, origins: dict[int, tuple[Tensor, Tensor, int]]) -> Tensor:
+    tensor = stack.squeeze(0)
+    origins[id(tensor)] = tensor, stack, tensor._version
+    return tensor
+
+
 class LonePair(Pair):
-    """A pair that computes by itself. Its tensors are stacks of one, less their first axis."""
+    """A pair that computes by itself."""
 
     is_batched = False
 
-    def __init__(self, keys: Tensor, purpose: str, training: bool) -> None:
-        self._stacks: dict[int, tuple[Tensor, Tensor, int]] = {}
+    def __init__(self, keys: Tensor, purpose: str, training: bool, weights: Unstacked) -> None:
+        self._origins = weights.origins.copy()
         super().__init__(self.unstacked(keys), purpose, training)
 
     def unstacked(self, stack: Tensor) -> Tensor:
-        tensor = stack.squeeze(0)
-        # The tensor is kept alive, so that its id stays its own.
-        self._stacks[id(tensor)] = tensor, stack, tensor._version
-        return tensor
+        return _unstack(stack, self._origins)
 
     def as_stack(self, tensor: Tensor) -> Tensor:
         """Going back to the stack that it came from spares autograd two steps."""
-        _, stack, version = self._stacks.get(id(tensor), (None, tensor, None))
+        _, stack, version = self._origins.get(id(tensor), (None, tensor, None))
         return stack if version == tensor._version else tensor.unsqueeze(0)
 
     def stacked(self, function: Callable[..., Any], *tensors: Tensor | None) -> Any:

@@ -3,7 +3,7 @@
 import copy
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -18,6 +18,13 @@ Factory = Callable[[], nn.Module]
 def tensors_of(module: nn.Module) -> dict[str, Tensor]:
     """Parameters and buffers. Tied ones appear once, under their first name."""
     return dict(itertools.chain(module.named_parameters(), module.named_buffers()))
+
+
+def _slots(module: nn.Module) -> Iterator[tuple[dict[str, Any], str]]:
+    """Each place where the module holds a tensor: a table, and a key in it."""
+    for layer in module.modules():
+        for table in (layer._parameters, layer._buffers):
+            yield from ((table, key) for key, tensor in table.items() if tensor is not None)
 
 
 def _is_alike(one: Tensor, other: Tensor | None) -> bool:
@@ -49,9 +56,12 @@ class Template:
 
         self.own = {name: t for name, t in tensors.items() if not is_shared(name, t)}
         """The tensors that each agent has a copy of, as they are in one newborn."""
-        self.buffers = [name for name, t in self.own.items() if not isinstance(t, nn.Parameter)]
-        self._slots = list(self._find_slots())
-        self._shared = [(t, key) for t, key in self._all_slots() if self._name(t[key]) is None]
+        self.parameters = [name for name, t in self.own.items() if isinstance(t, nn.Parameter)]
+        self.buffers = list(self.own)[len(self.parameters) :]
+        places = {id(tensor): place for place, tensor in enumerate(self.own.values())}
+        slots = [(table, key, id(table[key])) for table, key in _slots(self.module)]
+        self._slots = [(table, key, places[held]) for table, key, held in slots if held in places]
+        self._shared = [(table, key) for table, key, held in slots if held not in places]
         self.module.to(device)
         for layer in self.module.modules():
             if isinstance(layer, nn.RNNBase):  # it would move an agent's weights out of the stack
@@ -82,20 +92,6 @@ class Template:
             if not _is_alike(tensor, others.get(name)):
                 raise EmcommError(f"{self.title} must be alike for all agents, but {name} differs")
 
-    def _all_slots(self) -> Iterator[tuple[dict[str, Any], str]]:
-        """Each place where the module holds a tensor: a table, and a key in it."""
-        for layer in self.module.modules():
-            for table in (layer._parameters, layer._buffers):
-                yield from ((table, key) for key, tensor in table.items() if tensor is not None)
-
-    def _name(self, tensor: Tensor) -> str | None:
-        return next((name for name, own in self.own.items() if own is tensor), None)
-
-    def _find_slots(self) -> Iterator[tuple[dict[str, Any], str, str]]:
-        for table, key in self._all_slots():
-            if name := self._name(table[key]):
-                yield table, key, name
-
     def newborn(self, key: int) -> dict[str, Tensor]:
         """The module's own initialisation, drawn from the key."""
         tensors = tensors_of(self._build(key))
@@ -117,19 +113,25 @@ class Template:
             self.module.train(training)
 
     def call(
-        self, path: tuple[str, ...], own: dict[str, Tensor], args: Any, kwargs: Any
-    ) -> tuple[Any, dict[str, Tensor]]:
+        self,
+        path: tuple[str, ...],
+        parameters: Sequence[Tensor],
+        buffers: Sequence[Tensor],
+        args: Any,
+        kwargs: Any,
+    ) -> tuple[Any, list[Tensor]]:
         """Call the module, or its part or method at `path`, with one agent's tensors in place.
-        Returns the result and the buffers as the call left them."""
-        own = own | {name: own[name].clone() for name in self.buffers}
+        Returns the result, and the buffers as the call left them."""
+        own = [*parameters, *buffers]
         before = [table[key] for table, key, _ in self._slots]
         shared = [(table[key], table[key]._version) for table, key in self._shared]
-        for table, key, name in self._slots:
-            table[key] = own[name]
+        for table, key, place in self._slots:
+            table[key] = own[place]
         try:
             target: Any = functools.reduce(getattr, path, self.module)
             result = target(*args, **kwargs)
-            after = {name: table[key] for table, key, name in self._slots}
+            for table, key, place in self._slots:
+                own[place] = table[key]
         finally:
             for (table, key, _), tensor in zip(self._slots, before, strict=True):
                 table[key] = tensor
@@ -139,4 +141,4 @@ class Template:
                     f"{self.title} changes {key}, which all agents share; "
                     "keep what changes in a persistent buffer of finite numbers"
                 )
-        return result, {name: after[name].detach() for name in self.buffers}
+        return result, own[len(parameters) :]

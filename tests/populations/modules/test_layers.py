@@ -178,5 +178,5 @@ def test_each_agent_learns_as_the_plain_module_does(name):
         held = architecture.module(weights, row)
         torch.testing.assert_close(held.state_dict(), module.state_dict(), atol=2e-5, rtol=1e-4)
         torch.testing.assert_close(answers[row], module.eval()(exam[row]), atol=1e-4, rtol=1e-4)
-    assert bool(architecture.pairwise._looped) == (name in LOOPED)
+    assert bool(architecture.pairwise.looped) == (name in LOOPED)
     assert copies(stack.take(slice(0, 0)))(exam[:0]).shape == (0, *answers.shape[1:])
