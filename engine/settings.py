@@ -65,7 +65,7 @@ class Simulation(Settings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` takes a GPU if there is one, except for PPO, whose time goes to its environments."""
     cuda_graphs: bool = True
-    """Replay captured rounds on a GPU. Turn it off for a game whose shapes depend on its data."""
+    """Replay captured rounds on a GPU, if the game can be captured."""
     address: str | None = None
     """Of a Ray cluster. By default `RAY_ADDRESS`, or else a private Ray on this machine."""
     resource_wait: float = Field(600, ge=0)

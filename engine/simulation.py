@@ -56,7 +56,7 @@ class Result(Run):
 
 def _build_game(settings: Simulation, game_type: GameType, inputs: Arrays) -> Game[Any]:
     """The driver's copy of the game, once it is clear that this machine can do its part."""
-    game = game_type(settings.game, inputs, torch.device("cpu"))
+    game = Job(game_type, settings.model_dump(), inputs).build_game()
     needed = memory.driver_bytes(settings, game, inputs)
     for_workers = memory.worker_bytes(settings, game, inputs)
     if pool.cluster_address(settings) is None:

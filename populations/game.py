@@ -6,7 +6,7 @@ Tensors hold many pairs at once, and many games for each pair: `[pairs, features
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -26,7 +26,7 @@ from emcomm.populations.stack import Weights
 
 Role = Literal["speaker", "listener"]
 ROLES: tuple[Role, Role] = ("speaker", "listener")
-_REHEARSED_GAMES = 32
+_REHEARSED_GAMES = 16
 
 
 class GameSettings(Settings):
@@ -136,8 +136,9 @@ class Game(ABC, Generic[OwnSettings]):
     @cached_property
     def architectures(self) -> Mapping[Role, Architecture]:
         """`networks`, in the form that the engine uses."""
+        built = {role: Architecture(role, self.networks[role], self.device) for role in ROLES}
         refuse_stray_modules(self)
-        return {role: Architecture(role, self.networks[role], self.device) for role in ROLES}
+        return built
 
     @property
     def has_modules(self) -> bool:
@@ -153,15 +154,17 @@ class Game(ABC, Generic[OwnSettings]):
 
     @cached_property
     def _measured_activations(self) -> int:
-        """What a game keeps for its backward pass, when a newborn pair plays a few."""
-        games = min(self.settings.batch, _REHEARSED_GAMES)
+        """What each further game keeps for the backward pass, when a newborn pair plays some."""
         nobody = torch.zeros(1, dtype=torch.int64, device=self.device)
         draws = Draws(nobody, nobody, nobody[0].float())
-        deal, weights = self.deal(draws, games), [a.newborn() for a in self.architectures.values()]
-        sides = [Side(own, deal, draws, lambda sent: sent, True, False) for own in weights]
-        held = [self.features, *weights[0].values(), *weights[1].values()]
-        held += [t for architecture in self.architectures.values() for t in architecture.shared()]
-        return max(1, saved_floats(lambda: self.play(*sides), held) // games)
+
+        def rehearse(games: int) -> None:
+            deal = self.deal(draws, games)
+            weights = [architecture.newborn() for architecture in self.architectures.values()]
+            self.play(*(Side(own, deal, draws, lambda sent: sent, True, False) for own in weights))
+
+        few, more = (saved_floats(partial(rehearse, n * _REHEARSED_GAMES)) for n in (1, 2))
+        return max(1, (more - few) // _REHEARSED_GAMES)
 
     @cached_property
     def listed(self) -> Ints:

@@ -1,9 +1,8 @@
 """`trainer=ppo`: RLlib's stock PPO on `GameEnv`, with a policy for each agent and role."""
 
-import random
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -25,23 +24,15 @@ from emcomm.populations.batching import PairBatch
 from emcomm.populations.exchange import Communicator
 from emcomm.populations.game import ROLES, Game, Role
 from emcomm.populations.keys import Keys
+from emcomm.populations.modules.seeding import seeded
 
 _MOST_ENVIRONMENTS = 50
 
 
-@contextmanager
-def _seeded(key: Keys) -> Iterator[None]:
+def _seeded(key: Keys) -> AbstractContextManager[None]:
     """RLlib draws from the global generators: key them, and put them back afterwards."""
-    states, seed = (random.getstate(), np.random.get_state()), int(key.item() >> 32)
-    with torch.random.fork_rng(range(torch.cuda.device_count() * torch.cuda.is_initialized())):
-        random.seed(seed)
-        np.random.seed(seed)
-        torch.manual_seed(seed)
-        try:
-            yield
-        finally:
-            random.setstate(states[0])
-            np.random.set_state(states[1])
+    device = "cuda" if torch.cuda.is_initialized() else "cpu"
+    return seeded(int(key.item() >> 32), torch.device(device))
 
 
 class _Ppo(PPO):

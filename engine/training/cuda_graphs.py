@@ -1,6 +1,8 @@
 """Replays a batch's few hundred small kernels as one CUDA graph."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,22 @@ import torch
 
 from emcomm.engine.training.shard import BatchIndex, Shard
 from emcomm.experiment.errors import EmcommError
+
+
+class CaptureError(Exception):
+    """The game cannot be captured, as when it reads a value back or loops over its pairs."""
+
+
+@contextmanager
+def _without_waiting() -> Iterator[None]:
+    """Make it an error for the host to wait for the device."""
+    before = torch.cuda.get_sync_debug_mode()
+    with warnings.catch_warnings(action="ignore"):  # that the mode is a prototype
+        torch.cuda.set_sync_debug_mode("error")
+    try:
+        yield
+    finally:
+        torch.cuda.set_sync_debug_mode(before)
 
 
 class _Graph:
@@ -23,17 +41,17 @@ class _Graph:
         ]
         self._graph, rehearsal = torch.cuda.CUDAGraph(), torch.cuda.Stream()
         rehearsal.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(rehearsal):  # lets the libraries allocate before the capture
-            shard.learn(shard.play(indices))
-        torch.cuda.current_stream().wait_stream(rehearsal)
         try:
+            with torch.cuda.stream(rehearsal):
+                shard.learn(shard.play(indices))  # lets the libraries allocate before the capture
+                with _without_waiting():  # a failed capture is harder to recover from
+                    shard.learn(shard.play(indices))
+            torch.cuda.current_stream().wait_stream(rehearsal)
             with torch.cuda.graph(self._graph, pool=pool):
                 shard.learn(shard.play(indices))
-        except RuntimeError as error:
-            cause = str(error).splitlines()[0]
-            raise EmcommError(
-                f"cannot capture this game ({cause}); set cuda_graphs=false"
-            ) from None
+        except (RuntimeError, EmcommError) as error:
+            torch.cuda.synchronize()
+            raise CaptureError(str(error).partition("\n")[0]) from None
 
     def replay(self, indices: Sequence[BatchIndex]) -> None:
         packed = self._padding.copy()
@@ -52,6 +70,9 @@ class GraphedBatches:
     def __init__(self, shard: Shard) -> None:
         self._shard, self._pool = shard, torch.cuda.graph_pool_handle()
         self._graphs: dict[int, _Graph] = {}
+        if shard.game.has_modules:  # with weights of zero, a module might give the loss a NaN
+            for stack in shard.stacks.values():
+                stack.renew(np.array([shard.spare_row]), np.zeros(1, np.uint64))
 
     def learn(self, indices: Sequence[BatchIndex]) -> None:
         pairs = len(indices[0].rows)

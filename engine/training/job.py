@@ -9,6 +9,7 @@ from emcomm.engine.settings import Simulation, settings_type
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.settings import Tree
 from emcomm.populations.game import Game
+from emcomm.populations.modules.seeding import seeded
 
 
 class Assignment(NamedTuple):
@@ -30,4 +31,5 @@ class Job(NamedTuple):
         return settings_type(self.game).model_validate(self.settings)
 
     def build_game(self, device: str = "cpu") -> Game[Any]:
-        return self.game(self.simulation().game, self.inputs, torch.device(device))
+        with seeded(0):  # so that a frozen module with random weights is the same on all workers
+            return self.game(self.simulation().game, self.inputs, torch.device(device))

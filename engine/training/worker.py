@@ -1,5 +1,6 @@
 """What the driver can ask of a shard, wherever it lives."""
 
+import logging
 import pkgutil
 import time
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from emcomm.engine.recording import observation
 from emcomm.engine.recording.observation import Observation
 from emcomm.engine.trainers import TRAINERS
 from emcomm.engine.training import iterated_learning, schedule
-from emcomm.engine.training.cuda_graphs import GraphedBatches
+from emcomm.engine.training.cuda_graphs import CaptureError, GraphedBatches
 from emcomm.engine.training.job import Assignment, Job
 from emcomm.engine.training.shard import Play, Shard
 from emcomm.experiment.arrays import Arrays, Ints
@@ -18,6 +19,8 @@ from emcomm.experiment.devices import compute_mode
 from emcomm.populations.batching import PairBatch
 from emcomm.populations.exchange import Communicator
 from emcomm.populations.game import Game
+
+_log = logging.getLogger("emcomm")
 
 
 class Report(NamedTuple):
@@ -64,8 +67,12 @@ class Worker:
         """Returns the play if it is watched."""
         shard, indices = self.shard, self.shard.indices(batch)
         if self._graphs and not watched:
-            self._graphs.learn(indices)
-            return None
+            try:
+                self._graphs.learn(indices)
+                return None
+            except CaptureError as error:
+                _log.info("playing without CUDA graphs: %s", error)
+                self._graphs = None
         return shard.learn(shard.play(indices, batch, watched=watched))
 
     def learn_round(self, seen: list[Observation] | None) -> Ints:

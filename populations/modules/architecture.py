@@ -11,7 +11,7 @@ from emcomm.experiment.arrays import Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.populations.keys import Keys, fold
 from emcomm.populations.modules.pairwise import Pairwise, Rows
-from emcomm.populations.modules.template import Factory, Template, tensors_of
+from emcomm.populations.modules.template import Factory, Template
 from emcomm.populations.stack import OptimizerSettings, Parameter, Stack, Weights
 
 
@@ -80,15 +80,6 @@ class Architecture:
         stack = self.stack(1, OptimizerSettings())
         stack.renew(np.zeros(1, np.int64), np.zeros(1, np.uint64))
         return stack.take(slice(0, 1), trained=True)
-
-    def shared(self) -> list[Tensor]:
-        """The modules' tensors of which there is one for all agents."""
-        return [
-            tensor
-            for template in self.templates.values()
-            for name, tensor in tensors_of(template.module).items()
-            if name not in template.own
-        ]
 
     def module(self, weights: Weights, row: int = 0, name: str = "") -> nn.Module:
         """One agent's module as the user wrote it, on the host, with copies of its weights."""

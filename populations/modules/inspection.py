@@ -47,8 +47,8 @@ def refuse_stray_modules(game: Any) -> None:
         )
 
 
-def saved_floats(compute: Callable[[], object], held: Iterable[Tensor]) -> int:
-    """The room, in floats, of what `compute` keeps for its backward pass beside `held`."""
+def saved_floats(compute: Callable[[], object]) -> int:
+    """The room, in floats, of what `compute` keeps for its backward pass."""
     saved: dict[int, Tensor] = {}
 
     def note(tensor: Tensor) -> Tensor:
@@ -57,6 +57,4 @@ def saved_floats(compute: Callable[[], object], held: Iterable[Tensor]) -> int:
 
     with torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(note, lambda kept: kept):
         compute()
-    for tensor in held:
-        saved.pop(tensor.untyped_storage().data_ptr(), None)
     return sum(tensor.untyped_storage().nbytes() for tensor in saved.values()) // 4

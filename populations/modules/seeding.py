@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
+_HOST = torch.device("cpu")
 GLOBAL_STATE = threading.RLock()
 """Held while a setting of the whole process is changed. `check_game` runs workers on threads."""
 
@@ -31,9 +32,9 @@ def seeded_torch(key: int, device: torch.device) -> Iterator[None]:
 
 
 @contextmanager
-def seeded(key: int) -> Iterator[None]:
-    """The same for the host's generators of torch, NumPy and Python."""
-    with seeded_torch(key, torch.device("cpu")):
+def seeded(key: int, device: torch.device = _HOST) -> Iterator[None]:
+    """The same for NumPy's and Python's too."""
+    with seeded_torch(key, device):
         python_state, numpy_state = random.getstate(), np.random.get_state()
         random.seed(key)
         np.random.seed(key % 2**32)

@@ -7,26 +7,10 @@ import pytest
 import torch
 from torch import nn
 
-from emcomm.populations.draws import Draws
-from emcomm.populations.keys import from_seeds
-from emcomm.populations.modules import Architecture, copies
-from emcomm.populations.stack import OptimizerSettings
+from emcomm.populations.modules import copies
+from tests.support.modules import draws, newborns, wrapped
 
 AGENTS, GAMES, STEPS, WIDTH = 3, 5, 4, 6
-ADAM = OptimizerSettings(learning_rate=0.01, epsilon=1e-3)  # which keeps rounding errors small
-
-
-class Wrapped(nn.Module):
-    def __init__(self, build, use):
-        super().__init__()
-        self.layer, self.use = build(), use
-
-    def forward(self, x):
-        return self.use(self.layer, x)
-
-
-def wrapped(build, use=lambda layer, x: layer(x)):
-    return partial(Wrapped, build, use)
 
 
 def everything(layer, x):
@@ -133,18 +117,6 @@ LOOPED = {
 }
 
 
-def newborns(factory, agents=AGENTS):
-    architecture = Architecture("speaker", factory, torch.device("cpu"))
-    stack = architecture.stack(agents, ADAM)
-    stack.renew(np.arange(agents), from_seeds(np.arange(agents)))
-    return architecture, stack
-
-
-def draws(keys):
-    keys = torch.tensor(keys, dtype=torch.int64) * 7919
-    return Draws(keys, keys * 0, torch.zeros(()))
-
-
 def loss_of(outputs):
     return (outputs + 1).sin().sum()
 
@@ -158,10 +130,10 @@ def train_stack(stack, x):
     stack.keep(stack.changes(weights), rows, rows)
 
 
-@pytest.mark.filterwarnings("ignore:LSTM with projections")
+@pytest.mark.filterwarnings("ignore:LSTM with projections", "ignore:There is a performance")
 @pytest.mark.parametrize("name", VECTORISED | LOOPED)
 def test_each_agent_learns_as_the_plain_module_does(name):
-    architecture, stack = newborns((VECTORISED | LOOPED)[name])
+    architecture, stack = newborns((VECTORISED | LOOPED)[name], AGENTS)
     plain = [architecture.module(stack.take(slice(None)), row).train() for row in range(AGENTS)]
     optimisers = [torch.optim.Adam(module.parameters(), 0.01, eps=1e-3) for module in plain]
     generator = torch.Generator().manual_seed(0)
