@@ -44,6 +44,7 @@ class Receiver(nn.Module):
 class Reconstruction(ModuleGame):
     presets = {"default": {"game": {"batch": 64}, "optimizer": {"learning_rate": 0.005}}}  # noqa: RUF012
     objects = torch.cartesian_prod(*[torch.arange(VALUES)] * ATTRIBUTES)
+    held_out = 0.1
     speaker, listener = Sender, Receiver
 
     def loss(self, target, scores, message, logits):

@@ -218,12 +218,16 @@ class Game(ABC, Generic[OwnSettings]):
         best = ops.argmax(logits.flatten(2)).view(len(logits), *logits.shape[2:])
         return best.index_select(2, stimuli)
 
+    def logits_for(self, speaker: Weights, stimulus: Tensor) -> Tensor:
+        """`[pairs, symbols, positions, games]`: `describe`, for `[pairs, games]` stimuli."""
+        logits = self.describe(speaker)
+        return ops.look_up(logits.flatten(1, 2), stimulus).view(*logits.shape[:3], -1)
+
     def log_likelihood(self, speaker: Weights, stimulus: Tensor, message: Tensor) -> Tensor:
         """`[pairs, games]`: of each speaker's saying the `[pairs, positions, games]` message about
-        the stimulus. It lets a speaker imitate. By default it comes from `describe`."""
-        logits = self.describe(speaker)
-        pairs, symbols, positions, _ = logits.shape
-        asked = ops.look_up(logits.flatten(1, 2), stimulus)
+        the stimulus. It lets a speaker imitate."""
+        asked = self.logits_for(speaker, stimulus)
+        pairs, symbols, positions, _ = asked.shape
         log_probabilities = ops.softmax(asked.reshape(pairs, symbols, -1), logarithm=True)
         said = log_probabilities.gather(1, message.flatten(1)[:, None]).view(pairs, positions, -1)
         if self.eos is not None:

@@ -1,8 +1,10 @@
 """The signalling game for two ordinary modules and a loss, all written for one pair."""
 
 from abc import abstractmethod
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
@@ -11,12 +13,13 @@ from emcomm.experiment.arrays import Arrays, Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.populations.candidates import distinct
 from emcomm.populations.draws import Draws
-from emcomm.populations.game import ROLES, Deal, Game, GameSettings, Interaction, Side, Turn
+from emcomm.populations.game import ROLES, Deal, Game, Interaction, OwnSettings, Side, Turn
 from emcomm.populations.meanings import Meanings
 from emcomm.populations.modules import copies, require_shape
+from emcomm.populations.object_table import ObjectTable
 from emcomm.populations.stack import Weights
 
-OwnSettings = TypeVar("OwnSettings", bound=GameSettings)
+_LISTED_OBJECTS, _EXAM_GAMES = 1000, 2000
 
 
 class ModuleGame(Game[OwnSettings]):
@@ -37,6 +40,8 @@ class ModuleGame(Game[OwnSettings]):
     `[games, candidates]`, `[games, objects]` or `[games, attributes, values]`."""
     candidates = 0
     """If set, the listener sees so many different objects, and must point at the speaker's."""
+    held_out = 0.0
+    """The share of the objects that are never trained on, and give `held_out_reward`."""
 
     @abstractmethod
     def loss(self, target: Tensor, scores: Tensor, message: Tensor, logits: Tensor) -> Tensor:
@@ -46,48 +51,58 @@ class ModuleGame(Game[OwnSettings]):
     def __init__(self, settings: OwnSettings, inputs: Arrays, device: torch.device) -> None:
         super().__init__(settings, inputs, device)
         self.inputs = inputs
-        self._read_objects()
+        self._table = table = ObjectTable(self._stated("objects"), device)
+        self.stimuli, self.features = table.names, table.looks.flatten(1).T
+        self.listed = np.sort(table.shuffled[:_LISTED_OBJECTS])
+        self._parts = self._divide_objects()
+        self.exams = list(self._parts)
         self.networks = {role: self._stated(role) for role in ROLES}
-        speaker = copies(self.architectures["speaker"].newborn())
-        first = self._looks[None, :1].expand(1, 2, *self._looks.shape[1:])
-        _, self._length, self._words = self._speak(speaker, first)[1].shape[1:]
-        self.turns = [Turn("speaker", self._words)] * self._length
-        self.turns.append(Turn("listener", self.candidates or len(self.stimuli)))
+        newborn = copies(self.architectures["speaker"].newborn())
+        length, self._words = self._speak(newborn, table.looks[None, [0, -1]])[1].shape[2:]
+        guess = Turn("listener", self.candidates or len(table))
+        self.turns = [*[Turn("speaker", self._words)] * length, guess]
 
     def _stated(self, name: str) -> Any:
         if not hasattr(self, name):
             raise EmcommError(f"the game {type(self).__name__} lacks {name}")
         return getattr(self, name)
 
-    def _read_objects(self) -> None:
-        objects = torch.asarray(self._stated("objects"), device="cpu", copy=True)
-        if objects.ndim < 2 or not objects.numel():
-            found = list(objects.shape)
-            raise EmcommError(f"objects must be of shape [objects, attributes], not {found}")
-        if not 0 <= self.candidates <= len(objects):
-            raise EmcommError(f"{len(objects)} objects cannot give {self.candidates} candidates")
-        self._table = objects.flatten(1)
-        self.stimuli = [str(number) for number in range(len(objects))]
-        if objects.is_floating_point():
-            self._attributes, looks = None, objects.float()
-        else:
-            if objects.min() < 0 or len(self._table.unique(dim=0)) < len(objects):
-                raise EmcommError("objects' attributes must count from 0, and no two may be alike")
-            self.stimuli = ["-".join(map(str, values)) for values in self._table.tolist()]
-            self._attributes = self._table.long().to(self.device)
-            looks = one_hot(self._table.long()).flatten(1).float()
-        self._looks = looks.to(self.device)
-        self.features = self._looks.flatten(1).T
+    def _divide_objects(self) -> dict[str, Tensor]:
+        """The objects of each exam. Those of `reward` are trained on."""
+        if not 0 <= self.held_out < 1:
+            raise EmcommError(f"held_out must be a share from 0 to below 1, not {self.held_out}")
+        held_out, trained = np.split(
+            self._table.shuffled, [round(self.held_out * len(self._table))]
+        )
+        parts = {"reward": trained} | ({"held_out_reward": held_out} if self.held_out else {})
+        needed = max(1, self.candidates)
+        for kind, part in zip(("training", "held-out"), parts.values(), strict=False):
+            if len(part) < needed:
+                raise EmcommError(
+                    f"there are {len(part)} {kind} objects, and a game needs {needed}"
+                )
+        return {
+            name: torch.tensor(np.sort(part), device=self.device) for name, part in parts.items()
+        }
 
     def meanings_of(self, stimuli: Ints) -> Meanings:
-        return Meanings(self._table.numpy()[stimuli])
+        return Meanings(self._table.rows[stimuli])
 
-    def deal(self, draws: Draws, games: int) -> Deal:
+    def _deal(self, draws: Draws, among: Tensor, games: int) -> Deal:
         if not self.candidates:
-            return Deal(draws.integers("object", len(self.stimuli), games))
-        shown = distinct(draws, "candidates", len(self.stimuli), self.candidates, games)
+            return Deal(among[draws.integers("object", len(among), games)])
+        shown = among[distinct(draws, "candidates", len(among), self.candidates, games)]
         position = draws.integers("target", self.candidates, 1, games)
         return Deal(shown.gather(1, position)[:, 0], candidates=shown)
+
+    def deal(self, draws: Draws, games: int) -> Deal:
+        return self._deal(draws, self._parts["reward"], games)
+
+    def exam(self, draws: Draws, name: str, games: int) -> Iterable[Deal]:
+        among, games = self._parts[name], min(games, _EXAM_GAMES)
+        if self.candidates or len(among) > games:
+            return [self._deal(draws, among, games)]
+        return [Deal(among.expand(draws.pairs, -1))]
 
     def reward(self, deal: Deal, guess: Tensor) -> Tensor:
         return (deal.meant_by(guess) == deal.stimulus).float()
@@ -118,34 +133,27 @@ class ModuleGame(Game[OwnSettings]):
         module, shown, games = listener.module(), listener.deal.candidates, message.shape[1]
         what = "the listener's scores"
         if shown is not None:
-            scores = module(message, self._looks[shown.mT])
+            scores = module(message, self._table.looks[shown.mT])
             return require_shape(scores, what, games=games, candidates=self.candidates)
         scores = module(message)
-        if self._attributes is None or getattr(scores, "ndim", None) == 3:
+        if self._table.attributes is None or getattr(scores, "ndim", None) == 3:
             return require_shape(scores, what, games=games, objects=len(self.stimuli))
-        attributes = self._attributes.shape[1]
+        attributes = self._table.attributes.shape[1]
         values = len(self.features) // attributes
         return require_shape(scores, what, games=games, attributes=attributes, values=values)
 
     def _target(self, deal: Deal, scores: Tensor) -> Tensor:
         if deal.candidates is not None:
             return (deal.candidates == deal.stimulus[:, None]).long().argmax(1)
-        if self._attributes is not None and scores.ndim == 4:
-            return self._attributes[deal.stimulus]
+        if self._table.attributes is not None and scores.ndim == 4:
+            return self._table.attributes[deal.stimulus]
         return deal.stimulus
 
     def _guess(self, scores: Tensor) -> Tensor:
-        if scores.ndim == 3:
-            return scores.argmax(2)
-        # The object whose values have the highest scores in sum.
-        at_once = max(1, (1 << 22) // len(self.stimuli))
-        parts = scores.detach().flatten(0, 1).flatten(1).split(at_once)
-        return torch.cat([(part @ self.features).argmax(1) for part in parts]).view(
-            scores.shape[:2]
-        )
+        return scores.argmax(2) if scores.ndim == 3 else self._table.likeliest(scores)
 
     def play(self, speaker: Side, listener: Side) -> Interaction:
-        message, *rest = self._speak(speaker.module(), self._looks[speaker.deal.stimulus])
+        message, *rest = self._speak(speaker.module(), self._table.looks[speaker.deal.stimulus])
         is_relaxed = message.is_floating_point()
         if not speaker.training:
             moves = self._symbols(message).unbind(2)
@@ -169,8 +177,8 @@ class ModuleGame(Game[OwnSettings]):
     def _symbols(self, message: Tensor) -> Tensor:
         return self._ended(message.argmax(3) if message.is_floating_point() else message.long())
 
-    def describe(self, speaker: Weights) -> Tensor:
-        return self._speak(copies(speaker), self._looks[None])[1].permute(0, 3, 2, 1)
+    def logits_for(self, speaker: Weights, stimulus: Tensor) -> Tensor:
+        return self._speak(copies(speaker), self._table.looks[stimulus])[1].permute(0, 3, 2, 1)
 
     def messages(self, speaker: Weights, stimuli: Tensor) -> Tensor:
-        return self._symbols(self._speak(copies(speaker), self._looks[stimuli][None])[0]).mT
+        return self._symbols(self._speak(copies(speaker), self._table.looks[stimuli][None])[0]).mT

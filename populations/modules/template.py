@@ -39,7 +39,7 @@ class Template:
     """
 
     def __init__(self, factory: Factory, title: str, device: torch.device) -> None:
-        self._factory, self.title = factory, title
+        self._factory, self.title, self._device = factory, title, device
         self.module = self._build(0)
         tensors, others = tensors_of(self.module), tensors_of(self._build(1))
         self._check(tensors)
@@ -70,7 +70,7 @@ class Template:
 
     def _build(self, key: int) -> nn.Module:
         try:
-            with seeded(key):
+            with seeded(key, self._device):
                 module = self._factory()
         except TypeError as error:
             raise EmcommError(f"cannot build {self.title}: {error}") from error

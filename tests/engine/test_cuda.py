@@ -36,6 +36,13 @@ def test_a_resumed_run_equals_an_unbroken_one(simulate, case):
     assert_same_run(resume(short.folder.location, rounds=45, progress=False), unbroken)
 
 
+@pytest.mark.parametrize(("game", "is_captured"), [("Pointing", True), ("Naming", False)])
+def test_modules_are_captured_unless_they_loop_over_pairs(game, is_captured):
+    one = worker(f"game=tests.engine.test_module_games:{game}", "population=5", device="cuda")
+    assert one.advance(3).is_finite
+    assert (one._graphs is not None) == is_captured
+
+
 def test_a_round_never_waits_for_the_device():
     one = worker("preset=paper1", "population=50", device="cuda")
     one.advance(1)

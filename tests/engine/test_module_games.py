@@ -17,9 +17,11 @@ from emcomm.populations.module_game import ModuleGame
 from emcomm.populations.modules import copies
 from emcomm.populations.stack import Parameter
 from emcomm.tasks.color.game import ColorGame
+from tests.support.modules import draws
 from tests.support.paths import ROOT
 from tests.support.runs import assert_same_run, state, worker
 
+pytestmark = pytest.mark.filterwarnings("ignore:There is a performance drop")
 WORDS, LENGTH = 5, 2
 
 
@@ -114,6 +116,18 @@ def test_the_example_learns(simulate, monkeypatch):
     run = simulate(game="lstm_agents:Reconstruction", population=1, rounds=300, log_every=300)
     assert run.summary["reward"] > 0.5  # chance is 0.04
     assert run.summary["topsim"] > 0.2
+    assert run.summary["held_out_reward"] in (0, 0.5, 1)
+
+
+def test_held_out_objects_are_only_examined():
+    class Holding(Naming):
+        held_out = 0.3
+
+    game = Holding(worker(f"game={named(Naming)}").shard.settings.game, {}, torch.device("cpu"))
+    trained = game.deal(draws([1]), 500).stimulus.unique().tolist()
+    (examined,) = game.exam(draws([1]), "held_out_reward", 200)
+    assert len(trained) == 6
+    assert sorted(trained + examined.stimulus[0].tolist()) == list(range(9))
 
 
 def test_gradients_cross_a_relaxed_message(simulate):
@@ -213,6 +227,7 @@ class Forgetful(nn.Module):
         ({"listener": Forgetful}, "changes calls, which all agents share"),
         ({"critics": [nn.Linear(1, 1)]}, r"Faulty.critics\[0\] has trainable.*declare it in"),
         ({"objects": [[0, 1], [0, 1]]}, "no two may be alike"),
+        ({"held_out": 0.2, "candidates": 3}, "2 held-out objects, and a game needs 3"),
         ({"loss": lambda *_: 0.0}, "the loss"),
     ],
 )

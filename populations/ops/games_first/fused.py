@@ -82,7 +82,7 @@ class _Sequence(Function):
         biases = empty(2, *on_state.shape[:2], 1)
         weights_grad = empty(*on_input.shape), empty(*on_state.shape), *biases
         arriving = as_array(grad), as_array(end_grad)
-        arguments = *ctx.arguments, frames.numpy(), *arriving, *grads, weights_grad
+        arguments: Any = *ctx.arguments, frames.numpy(), *arriving, *grads, weights_grad
         sequences.unroll_backward(*arguments)
         return _wanted(ctx, *grads, *weights_grad[:2], *biases[..., 0])
 
