@@ -24,9 +24,14 @@ def progress_bar(label: str, total: int, done: int = 0, shown: bool = True) -> I
             TextColumn("{task.description}", markup=False),
             TimeRemainingColumn(compact=True, elapsed_when_finished=True),
         )
-        with Progress(*columns, console=console, refresh_per_second=4, disable=not shown) as bar:
-            task = bar.add_task("starting", total=total, completed=done)
+        bar = Progress(*columns, console=console, refresh_per_second=4, disable=not shown)
+        task = bar.add_task("starting", total=total, completed=done)
+        try:
+            bar.start()
             yield lambda done, status: bar.update(task, completed=done, description=status)
+        finally:
+            with suppress(OSError):  # the terminal may have hung up
+                bar.stop()
         return
     printed_at = -_SECONDS_BETWEEN_LINES
 
