@@ -5,6 +5,7 @@ import shutil
 import sys
 from importlib import metadata
 
+import pandas as pd
 import pytest
 
 from emcomm.engine import resume
@@ -54,11 +55,18 @@ def test_a_failed_extension_leaves_the_folder_as_it_was(folder, monkeypatch):
     def failing(driver):
         raise EmcommError("no luck")
 
-    before = contents(folder)
+    before, metrics = contents(folder), Run(folder).table("metrics")
     monkeypatch.setattr(Driver, "export", failing)
     with pytest.raises(EmcommError, match="no luck"):
         resume(folder, rounds=40, **HERE)
-    assert contents(folder) == before
+    after = contents(folder)
+    assert after.keys() == before.keys()
+    changed = {name.partition("/")[0] for name in after if after[name] != before[name]}
+    upgraded = {"metrics", "lexicon", "interactions"}  # format 1 gains columns
+    assert changed <= (upgraded if Run(folder).config["format_version"] == 1 else set())
+    pd.testing.assert_frame_equal(Run(folder).table("metrics")[list(metrics)], metrics)
+    monkeypatch.undo()
+    assert resume(folder, rounds=40, **HERE).summary["resumed_from"] == 30
 
 
 def test_each_stretch_records_the_version_that_trained_it(folder):
