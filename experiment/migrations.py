@@ -22,6 +22,8 @@ def earlier_defaults(kind: str, format_version: int, given: Mapping[str, Any]) -
     defaults: Tree = {"society": {"self_play": 0.0}}
     if name == "color" and preset in _COLOR_PRESETS_WITHOUT_SIGNAL:
         defaults["game"] = {"signal": "exact"}  # a channel did not bring its own
+    if name == "guess-who":
+        defaults["game"] = {"whitening": True}
     return defaults
 
 

@@ -57,7 +57,7 @@ class SocietySettings(Settings):
     weights: str | None = None
     """The column that holds the edges' weights, by name or number, or `equal`. By default one
     called `weight`, `value`, `count` or the like."""
-    self_play: Rate = 0.25
+    self_play: Rate = 0.2
     """The share of an agent's speaking that is addressed to its own listener. Nothing else ties
     what an agent says to what it understands."""
     participation: float = Field(1.0, gt=0, le=1)

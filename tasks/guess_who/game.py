@@ -16,35 +16,12 @@ from emcomm.populations.stack import Weights
 from emcomm.tasks.guess_who import dealing
 from emcomm.tasks.guess_who.bounds import accuracy_bound
 from emcomm.tasks.guess_who.dial import DialAgents
+from emcomm.tasks.guess_who.features import pixels, principal_components
 from emcomm.tasks.guess_who.planner import Planners
 from emcomm.tasks.guess_who.portraits import read_portraits
 from emcomm.tasks.guess_who.settings import PRESETS, GuessWhoSettings
-from emcomm.tasks.principal_axes import principal_axes
 
 _SMALL_SET = 100
-_PORTRAITS_AT_ONCE = 2000
-
-
-def _pixels(images: npt.NDArray[Any]) -> Tensor:
-    return torch.tensor(images.reshape(len(images), -1)) / 255
-
-
-def _whitened(images: npt.NDArray[Any], trained: int, components: int) -> npt.NDArray[Any]:
-    """`[components, portraits]`. The axes come from training portraits alone."""
-    sample = _pixels(images[: trained : -(-trained // _PORTRAITS_AT_ONCE)]).double()
-    centre = sample.mean(0)
-    axes, variances = principal_axes(sample - centre, components)
-    varies = variances > 1e-8 * variances[0].clamp(min=1 / len(sample))
-    if not varies.any():
-        raise EmcommError("all the training portraits are the same picture")
-    axes = axes[:, varies] / variances[varies].sqrt()
-    parts = np.split(images, range(_PORTRAITS_AT_ONCE, len(images), _PORTRAITS_AT_ONCE))
-    return (
-        torch.cat([(_pixels(part) - centre) @ axes for part in parts])
-        .T.float()
-        .contiguous()
-        .numpy()
-    )
 
 
 class GuessWho(Game[GuessWhoSettings]):
@@ -65,7 +42,9 @@ class GuessWho(Game[GuessWhoSettings]):
                 )
         inputs["trained"] = np.array(count - held_out)
         if settings.components:
-            inputs["features"] = _whitened(inputs["images"], count - held_out, settings.components)
+            inputs["features"] = principal_components(
+                inputs["images"], count - held_out, settings.components, settings.whitening
+            )
         return inputs
 
     def __init__(self, settings: GuessWhoSettings, inputs: Arrays, device: torch.device) -> None:
@@ -76,7 +55,7 @@ class GuessWho(Game[GuessWhoSettings]):
             int(inputs["trained"]),
         )
         features = (
-            torch.tensor(inputs["features"]) if settings.components else _pixels(self.pictures).T
+            torch.tensor(inputs["features"]) if settings.components else pixels(self.pictures).T
         )
         self.features = features.contiguous().to(device)
         self._portraits = {

@@ -29,7 +29,10 @@ class GuessWhoSettings(PenaltySettings, GameSettings):
     agents: OfAgents[Literal["planner", "dial"]] = "planner"
     """A `planner` asks what it expects to tell the candidates apart. `dial` is Paper III's."""
     components: int = Field(32, ge=0, le=1024)
-    """Whitened principal components that agents see of a portrait; 0 shows them its pixels."""
+    """Principal components that agents see of a portrait; 0 shows them its pixels."""
+    whitening: bool | None = None
+    """Give all components the same variance. Accuracy rises a little, and questions stop following
+    what the portraits show. By default only for a set of up to 32."""
     hidden: OfAgents[int] = Field(64, ge=2, le=4096)
     """Units in a hidden layer."""
     noise_start: OfAgents[float] = Field(0.5, ge=0)
@@ -55,6 +58,7 @@ class GuessWhoSettings(PenaltySettings, GameSettings):
 
     def needs(self) -> Iterator[Need]:
         yield from super().needs()
+        yield Need("whitening", "components above 0", self.components > 0)
         yield Need("stateful", "questions=2 or more", self.questions > 1)
         yield Need("focus", "agents=planner", self.agents == "planner")
         yield Need("exploration dropout target_refresh", "agents=dial", self.agents == "dial")

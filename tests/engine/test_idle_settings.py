@@ -26,6 +26,7 @@ OTHER_VALUES = {
     "game.prior": "warm",
     "game.portraits": "pool",
     "game.smoothing": (5, 5, 5),
+    "game.whitening": False,
     "game.held_out": 4,
     "game.components": 3,
     "game.target_refresh": 1,
@@ -101,7 +102,7 @@ def test_any_change_alters_the_run_or_is_refused(name):
     ("game", "rules"),
     [
         ("color", "batch words perception_noise prior target"),
-        ("guess-who", "batch words candidates questions portraits held_out components"),
+        ("guess-who", "batch words candidates questions portraits held_out components whitening"),
     ],
 )
 def test_ppo_accepts_only_the_rules_of_a_game_and_its_own_settings(game, rules):

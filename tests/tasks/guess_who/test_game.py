@@ -8,6 +8,8 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn.decomposition import PCA
+from sklearn.metrics import mutual_info_score
 
 from emcomm.engine import resume
 from emcomm.engine.recording.observation import symbols
@@ -19,6 +21,7 @@ from emcomm.experiment.runs import Run
 from emcomm.populations.draws import Draws
 from emcomm.tasks.guess_who import dealing
 from emcomm.tasks.guess_who.bounds import accuracy_bound, cell_bound
+from emcomm.tasks.guess_who.features import principal_components
 from tests.support.paths import FORMATS
 from tests.support.runs import assert_same_run, state, worker
 
@@ -109,7 +112,32 @@ def test_held_out_portraits_are_only_examined(simulate):
     assert shown.max() == 402 - 80 - 1
     assert run.summary["held_out_accuracy"] > 0.9
     trained = run.inputs["features"][:, : 402 - 80]
-    np.testing.assert_allclose(np.cov(trained, bias=True), np.eye(32), atol=1e-4)
+    reference = PCA(32, svd_solver="full").fit(run.inputs["images"][:322].reshape(322, -1))
+    shares = reference.explained_variance_ / reference.explained_variance_.sum()
+    covariance = np.cov(trained, bias=True)
+    np.testing.assert_allclose(covariance / covariance.trace(), np.diag(shares), atol=1e-5)
+    whitened = principal_components(run.inputs["images"], 322, 32, whitening=True)[:, :322]
+    np.testing.assert_allclose(np.cov(whitened, bias=True), np.eye(32), atol=1e-4)
+
+
+def test_default_questions_ask_about_what_pictures_show(simulate, tmp_path):
+    chance, (y, x) = np.random.default_rng(5), np.mgrid[:32, :32]
+    attributes = chance.integers([3, 2, 2], size=(150, 3))
+    images = np.full((150, 32, 32, 3), 255, np.uint8)
+    for image, (hue, is_round, is_large) in zip(images, attributes, strict=True):
+        across, down = x - chance.uniform(13, 19), y - chance.uniform(13, 19)
+        distance = np.hypot(across, down) if is_round else np.maximum(abs(across), abs(down))
+        image[distance < 6 + 4 * is_large] = 200 * np.eye(3)[hue] + chance.integers(40, size=3)
+    np.savez(tmp_path / "shapes.npz", images=images)
+    game = {"name": "guess-who", "portraits": str(tmp_path / "shapes.npz")}
+    run = simulate(game=game, population=1, seeds=3, rounds=2000, log_every=2000)
+    best = []
+    for words in run.table("lexicon", round=2000).word.to_numpy().reshape(3, -1):
+        answers = [words >> question & 1 for question in range(8)]
+        nats = max(mutual_info_score(one, column) for one in answers for column in attributes.T)
+        best.append(nats / np.log(2))
+    assert np.median(best) >= 0.7
+    assert run.summary["held_out_accuracy"] > 0.95
 
 
 def test_unseen_photographs(simulate, shared_data):
