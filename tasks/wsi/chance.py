@@ -33,8 +33,9 @@ class ChanceTest(NamedTuple):
                 "A group may still be a phrase or a genre, not a sense"
             )
         return (
-            f"These clusters are no better than chance (p = {self.p_value:.3f}): a word with one "
-            "sense would split as well. More text, better --vectors or an --encoder may find senses"
+            f"These clusters are no better than chance (p = {self.p_value:.3f}, above {LEVEL}): "
+            "a word with one sense can split as well. More text, better --vectors or an --encoder "
+            "may find senses"
         )
 
 
