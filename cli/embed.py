@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 from emcomm.cli.options import Assignments, Config, Device, Force, Out, Vectors, given
 from emcomm.cli.output import AsJson, as_records, console, print_frame, print_json, print_table
+from emcomm.cli.reading import DOCUMENTS, Encoding, Field, Format
 from emcomm.experiment.errors import EmcommError
 
 app = Typer(help="Train and examine word vectors.", rich_markup_mode=None)
@@ -22,12 +23,7 @@ def _source(argument: str | None, option: str | None) -> str:
 
 @app.command()
 def train(
-    paths: Annotated[
-        list[Path],
-        Argument(
-            metavar="PATH...", help="Text files, which may be compressed, or folders of them."
-        ),
-    ],
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help=DOCUMENTS)],
     method: Annotated[
         str | None, Option(metavar="skipgram|glove|cw|ppmi", help="By default skipgram.")
     ] = None,
@@ -37,6 +33,9 @@ def train(
     epochs: Annotated[int | None, Option(metavar="N", help="Passes over the text.")] = None,
     threads: Annotated[int | None, Option(metavar="N", help="By default, every core.")] = None,
     seed: Annotated[int | None, Option(metavar="S", help="Repeatable on one thread.")] = None,
+    field: Field = None,
+    encoding: Encoding = None,
+    kind: Format = None,
     config: Config = None,
     assignments: Assignments = None,
     device: Device = None,
@@ -51,6 +50,7 @@ def train(
 
     options = given(method=method, dimensions=dimensions, window=window, min_count=min_count)
     options |= given(epochs=epochs, threads=threads, seed=seed, device=device)
+    options |= given(field=field, encoding=encoding, format=kind)
     model = train_model(paths, out=out, config=config, set=assignments or (), **options)
     summary = model.summary
     if as_json:

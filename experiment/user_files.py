@@ -15,13 +15,7 @@ from emcomm.experiment.errors import EmcommError
 MAX_BYTES = 256 << 20
 _SEPARATORS = ",;\t| "
 LINES_ABOVE_HEADER = 50
-_LEGACY_ENCODINGS = (
-    *("cp1250", "cp1251", "koi8-r", "cp866", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
-    *("gb18030", "big5", "cp932", "euc-jp", "cp949"),
-)
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", *_LEGACY_ENCODINGS)
-_DOUBT = 0.06
-"""With less confidence, chardet has only an accent or two in a table to go by."""
+USUAL_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
 def read_stream(stream: IO[bytes] | io.BufferedIOBase, source: object, limit: int) -> bytes:
@@ -40,21 +34,17 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
         raise EmcommError(f"{path}: {error.strerror}") from None
 
 
-def find_encoding(data: bytes, source: object) -> str:
-    """As chardet tells it. ASCII is spared its start-up, a tenth of a second."""
-    if data.isascii() and b"\0" not in data:
-        return "ascii"
+def find_encoding(data: bytes, source: object, among: Sequence[str] = USUAL_ENCODINGS) -> str:
     from chardet import detect
 
-    found = detect(data, max_bytes=len(data) + 1, compat_names=False, include_encodings=_ENCODINGS)
-    if found["encoding"] is None or (b"\0" in data and found["encoding"] != "utf-16"):
+    encoding = detect(data, max_bytes=len(data) + 1, include_encodings=among)["encoding"]
+    if encoding is None:
         raise EmcommError(f"{source}: not a text file; if it is packed, unpack it first")
-    is_doubtful = found["encoding"] in _LEGACY_ENCODINGS and found["confidence"] < _DOUBT
-    return "cp1252" if is_doubtful else found["encoding"]
+    return encoding
 
 
 def decode(data: bytes, source: object) -> str:
-    """The text, with every kind of line ending turned into a newline."""
+    """UTF-8, UTF-16 or Windows-1252, with every kind of line ending turned into a newline."""
     text = data.decode(find_encoding(data, source), "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

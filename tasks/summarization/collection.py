@@ -5,7 +5,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from itertools import count
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from emcomm.tasks.text.languages import stems, stop_words
 from emcomm.tasks.text.reading.layout import blanked
 from emcomm.tasks.text.sentence_ends import FOOTNOTE
 from emcomm.tasks.text.sentences import split_sentences
-from emcomm.tasks.text.tokens import CHINESE, blank_out
+from emcomm.tasks.text.tokens import blank_out, has_chinese
 
 Matrix = npt.NDArray[np.float32]
 Indices = npt.NDArray[np.int64]
@@ -75,9 +75,9 @@ class Collection:
         self.words = np.array([each.text.count(" ") + 1 for each in self.sentences])
         """Between blanks, but in Chinese in tokens."""
         for number, each in enumerate(self.sentences):
-            if not each.text.isascii() and CHINESE.search(each.text):
+            if has_chinese(each.text):
                 self.words[number] = self.lengths[number]
-        self.vocabulary, self._tokens = numbered(t for line in distinct for t in line.split())
+        self.vocabulary, self._tokens = numbered(chain.from_iterable(map(str.split, distinct)))
         self._owners = np.repeat(np.arange(len(distinct)), self.lengths)
         self.embeddings: dict[str, Matrix] = {}
         """Sentence vectors, by kind."""

@@ -8,7 +8,7 @@ import numpy as np
 from emcomm.experiment.arrays import Floats
 from emcomm.tasks.summarization.collection import Collection, Indices
 from emcomm.tasks.summarization.measures import mean_cosine
-from emcomm.tasks.text.sentences import ENDS_IN_STOP
+from emcomm.tasks.text.sentences import ends_in_stop
 
 _LEANING = re.compile(
     r"\W*(?:He|She|They|It|His|Her|Their|Its|This|These|That|Those|Such|Both|Here|Then|But|And|"
@@ -17,9 +17,9 @@ _LEANING = re.compile(
     r"In addition|In contrast|As a result|On the other hand|The (?:latter|former|following))\b"
 )
 """English openings that lean on the sentence before."""
-_LIKE_A_REFERENCE = re.compile(r"ISBN|https?://|\bdoi:|\bpp?\. ?\d|\| ")
+_NOT_PROSE = re.compile(r"ISBN|://|doi:|\| |=| pp?\. ?\d")
+_SECTION_NUMBER = re.compile(r"\d+(?:\.\d+)+ [A-Z]")
 _SMALL_WORD = re.compile(r" [^\W\dA-Z]{4}")
-_QUOTED = re.compile(r"[\"“«„]|[?!]\W*$")
 _EASY_WORDS = 25
 _BROKEN_COST, _LEANING_COST, _QUOTED_COST = 4.0, 1.5, 1.3
 _OPENING_SENTENCES = 3
@@ -47,7 +47,7 @@ def are_opinions(text: Collection) -> bool:
 def _is_whole(sentence: str) -> bool:
     """Not a heading, a list item, a lead-in to one, or a piece of a quotation."""
     return bool(
-        ENDS_IN_STOP.search(sentence[-16:])
+        ends_in_stop(sentence)
         and not (sentence[0].islower() or sentence[0] in ",;:)-*•")
         and sentence.count('"') % 2 == 0
         and sentence.count("(") == sentence.count(")")
@@ -56,14 +56,17 @@ def _is_whole(sentence: str) -> bool:
 
 
 def _is_title(sentence: str) -> bool:
+    if _SECTION_NUMBER.match(sentence):
+        return True
     return not _SMALL_WORD.search(sentence) and sum(map(str.istitle, sentence.split())) >= 3
 
 
 def _cost(sentence: str) -> float:
-    if not _is_whole(sentence) or _is_title(sentence) or _LIKE_A_REFERENCE.search(sentence):
+    if not _is_whole(sentence) or _is_title(sentence) or _NOT_PROSE.search(sentence):
         return _BROKEN_COST
     leaning = _LEANING_COST if _LEANING.match(sentence) else 1.0
-    return leaning * (_QUOTED_COST if _QUOTED.search(sentence) else 1.0)
+    is_speech = '"' in sentence or "“" in sentence or "«" in sentence or sentence[-1] in "?!"
+    return leaning * (_QUOTED_COST if is_speech else 1.0)
 
 
 def reading_costs(text: Collection, candidates: Indices) -> Floats:

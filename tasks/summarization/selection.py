@@ -16,7 +16,7 @@ from emcomm.tasks.summarization.settings import DEFAULT_SENTENCES, Summarization
 
 MAX_WEIGHTS = 1 << 26
 """Of the objective. Candidates beyond them are left out, those that cover least first."""
-_MARKUP = re.compile(r"^#+ |^\| |\| \|")
+_HEADING_OR_ROW = re.compile(r"#+ |\| ")
 _ROWS_AT_ONCE = 512
 _MEDOID_ROUNDS = 5
 
@@ -35,8 +35,12 @@ def _budget(text: Collection, settings: Summarization) -> tuple[Indices, int]:
     return costs, budget
 
 
+def _is_markup(sentence: str) -> bool:
+    return "| |" in sentence or bool(_HEADING_OR_ROW.match(sentence))
+
+
 def _candidates(text: Collection, costs: Indices, budget: int, min_words: int) -> Indices:
-    is_markup = np.array([bool(_MARKUP.search(each.text)) for each in text.sentences])
+    is_markup = np.array([_is_markup(each.text) for each in text.sentences])
     fits = costs <= budget
     is_proper = fits & (text.words >= min_words) & ~is_markup
     needed = 1 if np.ptp(costs) else min(budget // costs[0], len(text))

@@ -7,34 +7,43 @@ import io
 import itertools
 import lzma
 import os
-import re
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.user_files import find_encoding
+from emcomm.experiment.user_files import USUAL_ENCODINGS, find_encoding
 
 BLOCK_BYTES = 4 << 20
 MAX_GROWTH = 500
 """How many times its own size a file may unpack to. Prose packs to a third or a quarter."""
 STANDARD_INPUT = Path("-")
 _ANY_GROWTH_BELOW = 64 << 20
+_CHUNKS_AHEAD = 20
 _SAMPLE_BYTES = 4096
+_ASCII = bytes(range(1, 128))
+_ENCODINGS = (
+    *USUAL_ENCODINGS,
+    *("cp1251", "koi8-u", "cp866", "iso8859-5", "mac-cyrillic"),
+    *("gb18030", "big5", "cp932", "euc-jp", "cp949"),
+    *("cp1250", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
+)
+"""Prose gives chardet enough to tell these apart, which a table of names and numbers does not."""
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
-def _open_zstd(path: Path, mode: str) -> IO[bytes]:
+def _open_zstd(packed: IO[bytes]) -> IO[bytes]:
     import pyarrow as pa
 
-    return io.BufferedReader(pa.input_stream(path, compression="zstd"))
+    return io.BufferedReader(pa.input_stream(packed, compression="zstd"))
 
 
-OPENERS: dict[str, Callable[..., Any]] = {
+OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
@@ -74,51 +83,85 @@ def find_files(paths: Paths) -> list[Path]:
 
 
 @contextmanager
-def unpacked(path: Path) -> Iterator[IO[bytes]]:
-    """A file's bytes, through gzip, bzip2, xz or Zstandard if its name says so."""
+def _opened(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """A file as it is stored, and unpacked. Unless it is packed, they are the same."""
     try:
         if path == STANDARD_INPUT:
-            yield sys.stdin.buffer
+            yield sys.stdin.buffer, sys.stdin.buffer
             return
-        with OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
-            yield file
+        opener = OPENERS.get(path.suffix.lower(), nullcontext)
+        with path.open("rb") as stored, opener(stored) as file:
+            yield stored, file
     except (EOFError, zlib.error, lzma.LZMAError):
         raise EmcommError(f"{path}: the file is cut short or damaged") from None
     except OSError as error:
         raise EmcommError(f"{path}: {error.strerror or error}") from None
 
 
-def check_growth(path: Path, size: int) -> None:
-    """Refuse a file that has unpacked to `size` bytes, if that is out of all proportion."""
-    if size > _ANY_GROWTH_BELOW and path.is_file() and size > MAX_GROWTH * path.stat().st_size:
-        raise EmcommError(f"{path}: unpacks to more than the limit of {MAX_GROWTH} times its size")
+@contextmanager
+def unpacked(path: Path) -> Iterator[IO[bytes]]:
+    """A file's bytes, through gzip, bzip2, xz or Zstandard if its name says so."""
+    with _opened(path) as (_, file):
+        yield file
 
 
-def stream_bytes(path: Path) -> Iterator[bytes]:
-    with unpacked(path) as file:
-        size = 0
+def check_growth(source: object, stored: int, size: int) -> None:
+    """Refuse `stored` bytes that have unpacked to a `size` out of all proportion."""
+    if size > max(_ANY_GROWTH_BELOW, MAX_GROWTH * stored):
+        raise EmcommError(f"{source}: unpacks past the limit of {MAX_GROWTH} times its size")
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    with _opened(path) as (stored, file):
+        size, is_packed = 0, file is not stored and stored.seekable()
         while chunk := file.read(BLOCK_BYTES):
-            check_growth(path, size := size + len(chunk))
+            if is_packed:
+                check_growth(path, stored.tell(), size := size + len(chunk))
             yield chunk
 
 
-def _encoding(chunk: bytes, following: bytes, source: object) -> str:
-    """Told once for a file, from where it first leaves ASCII."""
-    first = re.search(rb"[^\x01-\x7f]", chunk)
-    start = max(first.start() - 100, 0) if first else 0
-    sample = (chunk[start : start + _SAMPLE_BYTES] + following[:_SAMPLE_BYTES])[:_SAMPLE_BYTES]
-    encoding = find_encoding(sample, source)
-    if encoding == "cp1252" and len(re.findall("[^\0-\x7f]", sample.decode(errors="ignore"))) > 2:
-        raise EmcommError(f"{source}: the encoding is unclear; name it, as in --encoding utf-8")
-    return encoding
+def stream_bytes(path: Path) -> Iterator[bytes]:
+    """A packed file is unpacked some way ahead, so that a bomb is refused before any work."""
+    chunks, is_packed = _chunks(path), path.suffix.lower() in OPENERS
+    ahead = deque(itertools.islice(chunks, _CHUNKS_AHEAD if is_packed else 0))
+    while ahead:
+        yield ahead.popleft()
+    yield from chunks
 
 
-def _decoded(chunks: Iterator[bytes], source: object, encoding: str | None) -> Iterator[str]:
+def _sample(data: bytes) -> bytes:
+    """The first lines that leave ASCII, as only they say anything of the encoding."""
+    if len(data) <= _SAMPLE_BYTES:
+        return data
+    sample = b""
+    for line in io.BytesIO(data):
+        if len(sample) >= _SAMPLE_BYTES:
+            break
+        if not line.isascii() or b"\0" in line:
+            plain_start = len(line) - len(line.lstrip(_ASCII))
+            sample += line[max(plain_start - 100, 0) :][:_SAMPLE_BYTES]
+    return sample[:_SAMPLE_BYTES]
+
+
+def _refuse_damaged_utf8(sample: bytes, source: object) -> None:
+    """One stray byte makes chardet rule UTF-8 out, and any other reading would be garbage."""
+    invalid = len(sample) - len(sample.decode(errors="ignore").encode())
+    if 4 * invalid < len(sample.translate(None, _ASCII)):
+        raise EmcommError(f"{source}: its encoding is unclear; name it, as in --encoding utf-8")
+
+
+def _decoded(
+    chunks: Iterator[bytes], source: object, encoding: str | None, among: Sequence[str]
+) -> Iterator[str]:
+    """The encoding is told once, at the first chunk that is not ASCII."""
     if encoding is None:
         for chunk in chunks:
             if not chunk.isascii() or b"\0" in chunk:
                 following = next(chunks, b"")
-                encoding = _encoding(chunk, following, source)
+                sample = _sample(chunk + following)
+                encoding = find_encoding(sample, source, among)
+                if not encoding.lower().startswith(("utf", "ascii")):
+                    _refuse_damaged_utf8(sample, source)
                 chunks = itertools.chain([chunk, following], chunks)
                 break
             yield chunk.decode("ascii")
@@ -126,14 +169,19 @@ def _decoded(chunks: Iterator[bytes], source: object, encoding: str | None) -> I
 
 
 def decode_blocks(
-    chunks: Iterator[bytes], source: object, encoding: str | None = None
+    chunks: Iterator[bytes],
+    source: object,
+    encoding: str | None = None,
+    among: Sequence[str] = _ENCODINGS,
 ) -> Iterator[str]:
     """Text with every kind of line ending as a newline. A block may end anywhere."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     try:
-        for text in _decoded(chunks, source, encoding):
+        for text in _decoded(chunks, source, encoding, among):
             if "\0" in text:
                 raise EmcommError(f"{source}: not a text file; if it is, give its --encoding")
+            if text.count("\ufffd") > 10 + len(text) / 4:
+                raise EmcommError(f"{source}: much of it is unreadable; give its right --encoding")
             yield newlines.decode(text.removeprefix("\ufeff"))
     except UnicodeError as error:
         raise EmcommError(f"{source}: {error}") from None
@@ -145,6 +193,9 @@ def whole_lines(blocks: Iterator[str], source: object) -> Iterator[str]:
     """The blocks, cut between lines. A longer line than a block is cut at a blank or a stop."""
     held = next(blocks, "")
     for block in blocks:
+        if len(block) <= 1:  # what the decoder held back until the end
+            held += block
+            continue
         end = held.rfind("\n") + 1 or held.rfind(" ") + 1 or held.rfind("。") + 1
         if not end and len(held) >= BLOCK_BYTES:
             raise EmcommError(f"{source}: not text: megabytes pass without a blank")
@@ -156,5 +207,5 @@ def whole_lines(blocks: Iterator[str], source: object) -> Iterator[str]:
 
 
 def stream_blocks(path: Path) -> Iterator[str]:
-    """A file's text as it stands, in blocks of whole lines."""
-    return whole_lines(decode_blocks(stream_bytes(path), path), path)
+    """A file that is not prose, such as one of vectors, in blocks of whole lines."""
+    return whole_lines(decode_blocks(stream_bytes(path), path, among=USUAL_ENCODINGS), path)

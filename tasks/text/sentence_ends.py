@@ -10,9 +10,10 @@ import re
 from sentencex import get_sentence_boundaries
 
 FOOTNOTE = r"\[(?:\d[\d, –-]{0,15}|[a-z]|(?:note|nb) \d{1,3}|[a-z]+ needed)\]|[⁰¹²³⁴⁵⁶⁷⁸⁹]"
-_FOOTNOTES = re.compile(rf"{FOOTNOTE}|\d(?<=[a-z]{{4}}\.\d)\d?(?= [A-Z])")
+_FOOTNOTES = re.compile(FOOTNOTE)
+_BARE_FOOTNOTE = re.compile(r"\.(?<=[a-z]{4}\.)\d\d?(?= [A-Z])")
 _CLOSERS = "\"'”“’‘«»‹›)]」』）_*"
-_MARKS = re.compile(r"[\"“”„‘‚«»‹›`()\[\]「」『』（）]|['’](?:(?<!\w.)|(?!\w))")
+_MARKS = re.compile(r"[\"'“”„‘’‚«»‹›`()\[\]「」『』（）⁰¹²³⁴⁵⁶⁷⁸⁹](?<!\w['’](?=\w))")
 _OPENING, _INSIDE = r"(?<![^\s(\[—-].)(?=[^\s\d])", "{1,400}"
 _PAIRS = re.compile(
     "|".join(
@@ -65,6 +66,8 @@ def _is_false_end(word: str, following: str, language: str) -> bool:
 
 def _start(passage: str, bare: str, at: int, language: str, is_glued: bool) -> int | None:
     """Where a sentence starts, given where the library would start one in the bare text."""
+    if language == "en" and passage[at - 1] == " " and passage[at : at + 1].isupper():
+        return at  # the usual case
     while at < len(bare) and bare[at] == " ":
         at += 1
     if at == len(bare):
@@ -83,15 +86,23 @@ def _start(passage: str, bare: str, at: int, language: str, is_glued: bool) -> i
     return at if is_meant and end and _GLUED.match(bare, end - 1) else None
 
 
+def _without_marks(passage: str) -> str:
+    """With blanks in place of quotation marks, brackets and footnote marks."""
+    if "[" in passage:
+        passage = _FOOTNOTES.sub(lambda mark: " " * len(mark[0]), passage)
+    passage = _BARE_FOOTNOTE.sub(lambda mark: ".".ljust(len(mark[0])), passage)
+    return _MARKS.sub(" ", passage)
+
+
 def sentence_starts(passage: str, language: str, is_glued: bool) -> list[int]:
     """Of all sentences but the first. `is_glued` is what `lacks_blanks` says of the whole text."""
-    bare = _MARKS.sub(" ", _FOOTNOTES.sub(lambda mark: " " * len(mark[0]), passage))
+    bare = _without_marks(passage)
     found = [each["start_index"] for each in get_sentence_boundaries(language, bare)[1:]]
     found += [end.end() for end in _MISSED_END.finditer(passage)]
     if not found:
         return []
     starts = {_start(passage, bare, at, language, is_glued) or 0 for at in found} - {0}
-    if bare != passage:
+    if starts and bare != passage:
         for pair in _PAIRS.finditer(passage):
             starts.difference_update(range(pair.start() + 1, pair.end()))
     return sorted(starts)

@@ -9,12 +9,13 @@ from typing import NamedTuple
 from emcomm.tasks.text.sentence_ends import FOOTNOTE, lacks_blanks, sentence_starts
 
 _STOP = r"[.!?…。！？।؟][\"'”“’«»」)\]*_]{0,3}"  # noqa: RUF001
-ENDS_IN_STOP = re.compile(rf"{_STOP}(?:{FOOTNOTE})*$")
+_ENDS_IN_STOP = re.compile(rf"{_STOP}(?:{FOOTNOTE})*$")
 _ANY_STOP = re.compile(_STOP + r"(?:[\s\[]|$)")
 _STOP_THEN_CAPITAL = re.compile(_STOP + r"\s+\W?[A-Z]")
 _TOKENISED_STOPS = (" .", " !", " ?")
 _MARKER = re.compile(r"(?:[-*+•]|#{1,6}|\d{1,2}[.)])\s")
 _WIDEST_WRAP = 200
+_LINES_SAMPLED = 2000
 _SLACK = 4
 """Some tools wrap by bytes, of which a dash or a curly quote has three."""
 _LONG_SENTENCE = 400
@@ -44,10 +45,17 @@ class _Break(NamedTuple):
         return self.next_word.islower() and not self.after_stop
 
 
+def ends_in_stop(text: str) -> bool:
+    """Closing quotation marks, brackets and footnote marks may follow the stop."""
+    if text.endswith(".") or text[-1:].isalpha():
+        return text.endswith(".")
+    return bool(_ENDS_IN_STOP.search(text[-24:]))
+
+
 def _break(before: str, after: str) -> _Break:
-    word, stop = after.split(maxsplit=1)[0], ENDS_IN_STOP.search(before[-16:])
+    word, stop = after.split(maxsplit=1)[0], ends_in_stop(before)
     slack = 0 if before.isascii() and word.isascii() else _SLACK
-    return _Break(len(before) + 1 + len(word) + slack, word, bool(stop))
+    return _Break(len(before) + 1 + len(word) + slack, word, stop)
 
 
 def _ends_in_hyphen(line: str) -> bool:
@@ -59,8 +67,7 @@ def _wrap_width(text: str, lines: Sequence[str], breaks: Sequence[_Break]) -> fl
     cuts = [each for each in breaks if not each.after_stop]
     stops = len(_ANY_STOP.findall(text))
     is_punctuated = stops * _LONG_SENTENCE >= sum(map(len, lines))
-    ends_in_stop = ENDS_IN_STOP.search(text.rstrip()[-16:])
-    if not (cuts and is_punctuated and (stops > 2 or ends_in_stop)):
+    if not (cuts and is_punctuated and (stops > 2 or ends_in_stop(text.rstrip()))):
         return float("inf")
     width = sorted(len(line) for line in lines if line)[sum(map(bool, lines)) * 9 // 10]
     mid_sentence = sorted(cut.reach for cut in cuts if not cut.next_word.istitle())
@@ -97,7 +104,7 @@ def _passages(text: str) -> Iterator[tuple[int, int]]:
     """The spans that no sentence crosses: paragraphs, headings, list items and unwrapped lines."""
     whole = text.split("\n")
     lines = [line.rstrip() for line in whole]
-    step = 2 if _is_double_spaced(lines) else 1
+    step = 2 if _is_double_spaced(lines[:_LINES_SAMPLED]) else 1
     breaks = _breaks(lines, step)
     width = _wrap_width(text, lines, list(breaks.values()))
     # Where sentences start with capitals, lines that often do not are broken by hand.
@@ -123,28 +130,34 @@ def _passages(text: str) -> Iterator[tuple[int, int]]:
         yield start, len(text)
 
 
-def _split(passage: str, language: str, is_glued: bool) -> Iterator[list[str]]:
-    """The words of each sentence. The passage has single spaces, so layout cannot sway it."""
+def _split(passage: str, language: str, is_glued: bool) -> Iterator[str]:
+    """The passage has single spaces, so layout cannot sway its sentences."""
     marker = _MARKER.match(passage)
     skipped = marker.end() if marker else 0  # a list item's number is no sentence
     starts = [skipped + start for start in sentence_starts(passage[skipped:], language, is_glued)]
     for first, last in pairwise((0, *starts, len(passage))):
-        yield passage[first:last].split()
+        if sentence := passage[first:last].strip():
+            yield sentence
+
+
+def _end(flat: str, sentence: str, start: int) -> int:
+    """Where the sentence ends in a text that may have wider gaps between its words."""
+    if flat.startswith(sentence, start):
+        return start + len(sentence)
+    for word in sentence.split():
+        start = flat.index(word, start) + len(word)
+    return start
 
 
 def split_sentences(text: str, language: str | None = "en") -> list[Sentence]:
     """Takes prose, hard-wrapped or not, or a sentence per line, with or without full stops."""
     sentences, line, counted = [], 1, 0
     is_glued = lacks_blanks(text)
-    for position, end in _passages(text):
-        passage = " ".join(text[position:end].split())
-        for words in filter(None, _split(passage, language or "en", is_glued)):
-            joined, start = " ".join(words), text.index(words[0], position)
-            if text.startswith(joined, start):
-                position = start + len(joined)
-            else:
-                for word in words:
-                    position = text.index(word, position) + len(word)
-            line, counted = line + text.count("\n", counted, start), start
-            sentences.append(Sentence(joined, start, position, line))
+    for offset, end in _passages(text):
+        flat, position = text[offset:end].replace("\n", " "), 0
+        for sentence in _split(" ".join(flat.split()), language or "en", is_glued):
+            start = flat.index(sentence[0], position)
+            position = _end(flat, sentence, start)
+            line, counted = line + text.count("\n", counted, offset + start), offset + start
+            sentences.append(Sentence(sentence, offset + start, offset + position, line))
     return sentences

@@ -12,7 +12,7 @@ from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.text.documents import Paths
 from emcomm.tasks.text.reading import rereadable
 from emcomm.tasks.text.senses import Instance
-from emcomm.tasks.text.tokens import CHINESE, tokenise
+from emcomm.tasks.text.tokens import has_chinese, tokenise
 from emcomm.tasks.text.vectors import Vectors
 from emcomm.tasks.wsi.chance import ChanceTest, compare_with_chance
 from emcomm.tasks.wsi.concordance import Occurrences, find_occurrences
@@ -68,7 +68,7 @@ def _occurrences(word: str, corpus: Paths, settings: Induction) -> tuple[Occurre
 
 def _is_telling(word: str) -> bool:
     """Neither a number nor an initial. One Chinese character can be a word."""
-    is_long_enough = len(word) > 1 or bool(CHINESE.match(word))
+    is_long_enough = len(word) > 1 or has_chinese(word)
     return is_long_enough and not any(map(str.isdigit, word))
 
 

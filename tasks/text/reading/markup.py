@@ -1,12 +1,20 @@
 """The prose of HTML and Markdown, by lexbor and pulldown-cmark."""
 
 import re
+from collections import Counter
 
 import pyromark
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.text.reading.layout import is_prose_cell
 
+MAX_DEPTH = 1000
+_TAG = re.compile(r"<(/?)([a-zA-Z][\w-]*+)(?:\s[^<>]*+)?(?<!/)>")
+_OFTEN_LEFT_OPEN = {
+    *("a", "p", "li", "dt", "dd", "td", "th", "tr", "tbody", "option", "rt", "rp", "col"),
+    *("br", "wbr", "hr", "img", "input", "link", "meta", "source", "area", "param"),
+}
 _NOT_PROSE = (
     "script, style, noscript, template, iframe, object, svg, math, pre, rt, rp, del, "
     "nav, aside, footer, body > header, dialog, button, select, textarea, label, figcaption, "
@@ -40,8 +48,20 @@ def _is_only_a_link(item: LexborNode) -> bool:
     return link is not None and link.text(strip=True) == item.text(strip=True)
 
 
-def html_prose(markup: str) -> str:
+def _check_depth(markup: str, source: object) -> None:
+    """HTML's parsing rules take time that grows with the square of the depth."""
+    open_tags, depth = Counter[str](), 0
+    for tag in _TAG.finditer(markup) if markup.count("<") > MAX_DEPTH else ():
+        name, step = tag[2].lower(), -1 if tag[1] else 1
+        if name not in _OFTEN_LEFT_OPEN and open_tags[name] + step >= 0:
+            open_tags[name] += step
+            if (depth := depth + step) > MAX_DEPTH:
+                raise EmcommError(f"{source}: nested past the limit of {MAX_DEPTH:,} elements")
+
+
+def html_prose(markup: str, source: object) -> str:
     """A paragraph on each line, without menus, code, tables of data and what is hidden."""
+    _check_depth(markup, source)
     page = LexborHTMLParser(markup)
     root = page.css_first("main, [role=main]") or page.body
     if root is None:
@@ -68,6 +88,6 @@ def html_prose(markup: str) -> str:
     return "\n\n".join(filter(None, paragraphs))
 
 
-def markdown_prose(markup: str) -> str:
+def markdown_prose(markup: str, source: object) -> str:
     page = pyromark.html(markup, options=_MARKDOWN)
-    return html_prose(_TEMPLATES_AND_MATHS.sub("", page))
+    return html_prose(_TEMPLATES_AND_MATHS.sub("", page), source)

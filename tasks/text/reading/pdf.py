@@ -12,6 +12,8 @@ from emcomm.tasks.text.hyphens import hyphen_mender
 
 MAX_PAGES = 10_000
 _MARGIN_LINES = 2
+_CONTENTS_LINE = re.compile(r"(?:\. ?){5}\s*\w{1,5}$")
+_NUMBERED_HEADING = re.compile(r"^\d{1,2}(?:\.\d{1,2})+\.? [^\W\d].{0,60}(?<![.,-])$", re.MULTILINE)
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _CONTROLS = dict.fromkeys([*range(9), *range(14, 32)])
 _MARKS = _LIGATURES | _CONTROLS | dict.fromkeys([0x02, 0xAD, 0xFFFE], "-\n")
@@ -49,8 +51,14 @@ def _without_margins(pages: list[list[str]]) -> list[str]:
         line
         for page, margin in zip(pages, margins, strict=True)
         for line in page
-        if not (line in margin and is_furniture(line))
+        if not (line in margin and is_furniture(line)) and not _CONTENTS_LINE.search(line[-30:])
     ]
+
+
+def _set_apart(heading: re.Match[str]) -> str:
+    """Unless it is a line of a sentence that happens to start with a decimal number."""
+    follows_a_stop = heading.string[heading.start() - 2 : heading.start() - 1] in ".?!"
+    return f"\n{heading[0]}\n" if follows_a_stop else heading[0]
 
 
 def pdf_prose(data: bytes, source: object, limit: int) -> str:
@@ -63,4 +71,4 @@ def pdf_prose(data: bytes, source: object, limit: int) -> str:
     if not any(map(str.strip, pages)):
         raise EmcommError(f"{source}: the PDF holds no text; a scan needs OCR first")
     text = "\n".join(_without_margins([page.splitlines() for page in pages]))
-    return hyphen_mender(text)(text)
+    return hyphen_mender(text)(_NUMBERED_HEADING.sub(_set_apart, text))

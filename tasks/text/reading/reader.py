@@ -73,12 +73,12 @@ def _records(
     return records.json_records(records.json_values(lines, path), path, settings.field)
 
 
-def _record_prose(text: str) -> str:
+def _record_prose(text: str, source: object) -> str:
     """Scraped reviews and posts often keep their tags."""
     if "<" in text and _HTML_IN_RECORD.search(text):
         from emcomm.tasks.text.reading.markup import html_prose
 
-        return html_prose(text.replace("\n", "<br>"))
+        return html_prose(text.replace("\n", "<br>"), source)
     return text
 
 
@@ -95,7 +95,7 @@ def _document_prose(kind: str, chunks: Iterator[bytes], path: Path, settings: Re
 
     data = _whole(chunks, path, MAX_DOCUMENT_BYTES)
     markup = "".join(decode_blocks(iter([data]), path, settings.encoding))
-    return html_prose(markup) if kind == "html" else markdown_prose(markup)
+    return html_prose(markup, path) if kind == "html" else markdown_prose(markup, path)
 
 
 def _plain_blocks(chunks: Iterator[bytes], path: Path, settings: Reading) -> Iterator[str]:
@@ -114,7 +114,7 @@ def _read_file(path: Path, settings: Reading) -> Iterator[Text]:
         kind = "csv"  # the one kind of records that its opening does not tell
     if kind in RECORDS:
         for number, (text, label) in enumerate(_records(kind, chunks, path, settings), 1):
-            yield Text(path, without_gutenberg(_record_prose(text)), number, label)
+            yield Text(path, without_gutenberg(_record_prose(text, path)), number, label)
     elif kind == "text":
         for block in _plain_blocks(chunks, path, settings):
             yield Text(path, without_gutenberg(block))

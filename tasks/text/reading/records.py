@@ -174,21 +174,23 @@ def parquet_records(file: Path | IO[bytes], source: Path, field: str | None) -> 
     import pyarrow.parquet as pq
 
     try:
+        stored = file.stat().st_size if isinstance(file, Path) else file.seek(0, 2)
         metadata = pq.read_metadata(file)
         names = metadata.schema.to_arrow_schema().names
         if (name := _match(names, field)) is None:
             raise _no_field(source, names, field)
         groups = map(metadata.row_group, range(metadata.num_row_groups))
-        check_growth(source, sum(group.total_byte_size for group in groups))
+        check_growth(source, stored, sum(group.total_byte_size for group in groups))
         columns = list(dict.fromkeys([name, _id_field(names) or name]))
         # As a dictionary, a text that many rows repeat is held once.
-        table = pq.ParquetFile(file, read_dictionary=[name], buffer_size=1 << 20, pre_buffer=False)
+        leaves = [each.path for each in metadata.schema]
+        table = pq.ParquetFile(file, read_dictionary=leaves, buffer_size=1 << 20, pre_buffer=False)
         number = size = 0
         for batch in table.iter_batches(1024, columns=columns):
-            labels = batch[columns[1]].to_pylist() if columns[1:] else [None] * len(batch)
-            for text, label in zip(batch[name], labels, strict=True):
-                record = _record(text.as_py(), label, source, number := number + 1)
-                check_growth(source, size := size + len(record.text))
+            for text, *label in zip(*map(batch.column, columns), strict=True):
+                number += 1
+                record = _record(text.as_py(), label[0].as_py() if label else None, source, number)
+                check_growth(source, stored, size := size + len(record.text) + len(record.id or ""))
                 yield record
     except (pa.ArrowException, OSError, UnicodeError):
         raise EmcommError(f"{source}: not a whole Parquet file") from None

@@ -12,9 +12,10 @@ from emcomm.tasks.text.reading.layout import is_prose_cell
 
 MAX_UNPACKED_BYTES = 256 << 20
 _NOT_PROSE = re.compile(r"toc|caption|imagecaption|tablecaption|sourcecode|bibliography", re.I)
-_PARAGRAPHS = ".//w:p[not(ancestor::w:p)]"
+_PARAGRAPHS = "descendant::w:p[descendant::w:t and not(ancestor::w:p)]"
 _SHOWN_RUNS = (
-    ".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::w:r or w:rPr/w:vanish)]"
+    "descendant::w:r"
+    "[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::w:r or w:rPr/w:vanish)]"
 )
 """Tracked changes count as accepted. A run within a run is in a text box."""
 _DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError, RuntimeError)

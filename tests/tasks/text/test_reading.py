@@ -63,6 +63,7 @@ def test_awkward_records(read):
     lines = [{"id": 1}, {"text": None}, {"text": ["A.", "B."]}, {"text": "C.<br /><br />D &amp; E"}]
     assert read("a.jsonl", "\n".join(map(json.dumps, lines))) == ["", "", "A.\nB.", "C.\n\nD & E"]
     assert read("a.jsonl", '{"post": {"body": "Hi."}}', field="post.body") == ["Hi."]
+    assert read("a.parquet", pd.DataFrame({"text": [["A.", "B."]]}).to_parquet()) == ["A.\nB."]
     assert read("a.csv", "a,b\n", format="text") == ["a,b\n"]
 
 
@@ -147,6 +148,21 @@ def test_gutenbergs_header_and_licence_are_left_out(read):
     assert text.index("Ferries") == len("Before.\n\n") + book.index("Ferries")
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((RUSSIAN, encoding) for encoding in ("cp1251", "koi8-r", "cp866", "iso8859-5")),
+        ("港口在周一重新开放。渡轮在中午恢复了正常的班次。", "gbk"),
+        ("港口在週一重新開放。渡輪在中午恢復了正常的班次。", "big5"),
+        ("港は月曜日に再開しました。", "shift_jis"),
+        ("Přístav byl v pondělí po bouři znovu otevřen.", "cp1250"),
+        ("Søren found the café a little naïve.", "cp1252"),
+    ],
+)
+def test_legacy_encodings_are_read_right(read, text, encoding):
+    assert read("a.txt", text.encode(encoding)) == [text]
+
+
 def test_an_encoding_is_found_once_or_named(read, monkeypatch):
     assert read("a.txt", RUSSIAN.encode("cp1251")) == [RUSSIAN]
     assert read("a.txt", RUSSIAN.encode("utf-16-le"), encoding="utf-16-le") == [RUSSIAN]
@@ -155,6 +171,10 @@ def test_an_encoding_is_found_once_or_named(read, monkeypatch):
         read("a.txt", stray)
     assert read("a.txt", stray, encoding="utf-8") == ["It’s a café. " * 3 + "\ufffd ok"]
     assert read("a.txt", RUSSIAN.encode() * 99 + b"\xff") == [RUSSIAN * 99 + "\ufffd"]
+    with pytest.raises(EmcommError, match="right --encoding"):
+        read("a.txt", RUSSIAN.encode("cp1251"), encoding="utf-8")
+    prefaced = "© 2020\n" + "An English preface.\n" * 500 + RUSSIAN * 5
+    assert read("a.txt", prefaced.encode("cp1251")) == [prefaced]
     monkeypatch.setattr(documents, "BLOCK_BYTES", 101)
     text = "plain words\n" * 30 + "港口在周一重新开放。渡轮恢复了正常的班次。" * 30
     assert "".join(read("a.txt", text.encode("gbk"))) == text
@@ -182,6 +202,10 @@ def test_a_fault_is_named(read, name, content, cause):
         read(name, content)
 
 
+def test_a_short_file_is_one_block(read):
+    assert read("a.txt", "One old Mac line.\r") == ["One old Mac line.\n"]
+
+
 def test_a_field_needs_records(read):
     with pytest.raises(EmcommError, match="--field is for records"):
         read("a.txt", "Hi.", field="body")
@@ -196,6 +220,7 @@ def test_what_unpacks_past_a_limit_is_refused(read, monkeypatch):
     for name, content in {
         "a.docx": file.getvalue(),
         "a.html": "<p>word" * 400_000,
+        "a.md": ">" * 2000 + " Deep.",
         "a.jsonl.gz": gzip.compress(b"\n" * (9 << 20)),
         "a.parquet": repeats,
     }.items():

@@ -86,7 +86,10 @@ def test_every_plain_form_gives_the_same_instance(tmp_path, text, encoding):
         ("lemma,text\n,the [bank]", "the lemma is missing"),
         ("lemma,text,start,end\nbank,the bank,4,9", "no part of the text"),
         ("lemma,text,id\nbank,a bank,1\nbank,the bank,1", "'1' is there twice"),
-        ("lemma,text,sense\nbank,a bank,\x1b[2J", "cannot be written in a key file"),
+        (
+            f"lemma,text,sense\nbank,a {'very ' * 20}old bank,\x1b[2J",
+            "cannot be written in a key file",
+        ),
         ("text,sense\na [bank],1", "expected a header with lemma"),
         ('{"lemma": "a", "text": "a"}\n[1]', "line 2: expected one JSON object"),
         ('{"lemma": "a", "text": ["a"]}', "text should be text"),

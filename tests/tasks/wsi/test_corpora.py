@@ -29,7 +29,7 @@ def test_records_without_lemmas_are_a_corpus(tmp_path):
 
 def test_vectors_are_of_the_fields_words(tmp_path):
     (tmp_path / "a.jsonl").write_text(RECORDS)
-    options = "--set", "field=body", "--method", "ppmi", "--dimensions", 2, "--out", tmp_path / "m"
+    options = "--field", "body", "--method", "ppmi", "--dimensions", 2, "--out", tmp_path / "m"
     result("embed", "train", tmp_path / "a.jsonl", *options)
     expected = {"båten", "ligger", "vid", "kajen", "färjan", "går", "från"}
     assert set(load_vectors(tmp_path / "m").words) == expected
