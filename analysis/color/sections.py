@@ -72,7 +72,7 @@ def _likeness(languages: pd.DataFrame, tables: Tables, srgb: Floats) -> Section:
         blocks.append(Plot("consensus", caption, partial(figures.consensus_maps, consensus, srgb)))
     if "humans" in tables:
         return Section("Likeness to human languages", blocks)
-    hint = "To compare with human languages, give --wcs; `emcomm data fetch wcs` gets the data."
+    hint = "To compare with human languages, give --wcs; “emcomm data fetch wcs” gets the data."
     return Section("Likeness between languages", [*blocks, hint])
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from emcomm.analysis.report import provenance
 from emcomm.analysis.report.frames import Tables
 from emcomm.analysis.report.publishing import Analysis, publish
 from emcomm.analysis.statistics.intervals import summarize
@@ -27,9 +28,15 @@ def report_disentanglement(run: Run, force: bool = False) -> Analysis:
     from emcomm.analysis.disentanglement import sections
 
     tables, settings = tabulate(run), run.settings
+    commands = provenance.repeat(run, ["disentangle"], "this experiment")
     subject = Path(settings["data"]).name if settings["data"] else settings["experiment"]
     place = ReportFolder(run.folder.location, "disentangle", force)
-    return publish(place, f"Disentangling {subject}", tables, sections.sections(run, tables))
+    return publish(
+        place,
+        f"Disentangling {subject}",
+        tables,
+        [sections.in_short(run, tables), *sections.sections(run, tables, commands)],
+    )
 
 
 def disentangle(

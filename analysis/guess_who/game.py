@@ -68,7 +68,7 @@ def tables(histories: Sequence[History], references: References) -> Tables:
 
 def headline(histories: Sequence[History], tables: Tables) -> str:
     sentences, runs = [], tables["runs"].dropna(subset="bound")
-    if runs.bound.nunique() == 1:
+    if runs.bound.nunique() == 1 and runs.bound.iloc[0] < 0.999:
         sentences.append(f"No pair can pass an accuracy of {runs.bound.iloc[0]:.3f} in this game.")
     if runs.held_out_reward.notna().any():
         sentences.append(extremes(tables["summary"], "condition", "held_out_reward", MEASURES))

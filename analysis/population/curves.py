@@ -30,9 +30,9 @@ def _over_rounds(
             is_share = unit == SHARE and table[measure].max() <= 1
             axes.set_ylim(0, 1.03 if is_share else None)
         for round in sorted(set(contacts.values())):
-            meeting = [condition for condition in contacts if contacts[condition] == round]
-            color = colors.get(meeting[0], plotting.GRAY) if len(meeting) == 1 else plotting.DARK
-            plotting.mark(axes, round, f"contact, round {round:,}", color)
+            first, *others = (name for name in contacts if contacts[name] == round)
+            color = colors[first] if len(colors) > 1 and not others else plotting.DARK
+            plotting.mark(axes, round, f"contact begins, round {round:,}", color)
     plotting.legend(figure, *grid)
     return figure
 
@@ -54,10 +54,13 @@ def learning(histories: Sequence[History], tables: Tables, own: Measures) -> Sec
         notes.append("The dashed line marks the round in which the communities first meet.")
     if len(tables["summary"]) > len(plotting.PALETTE):
         notes.append(f"The first {len(plotting.PALETTE)} conditions are drawn.")
+    logging = "Every logged measure that changed during training."
+    if any(source.community[-1] for source in sources):
+        logging += " Those of the commonest words pool the communities here, unlike in the tables."
     plots = [
         Plot(
             "learning",
-            " ".join(["Every logged measure that changed during training.", *notes]),
+            " ".join([logging, *notes]),
             partial(_over_rounds, tables, "curves", logged, own, contacts),
             logged,
         ),

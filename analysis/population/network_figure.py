@@ -74,7 +74,9 @@ def _draw(axes: Axes, history: History, inches: float) -> None:
     # A dot is about as wide as the usual gap to the next one, in points.
     gaps = np.sort(np.hypot(x[:, None] - x, y[:, None] - y))[:, min(1, len(x) - 1)]
     width = np.clip(np.median(gaps) / max(np.ptp(x), np.ptp(y), 1e-9) * inches * 72, 4, 17)
-    axes.scatter(x, y, width**2, colors, edgecolors=plotting.DARK, linewidths=0.3, zorder=2)
+    axes.scatter(
+        x, y, width**2, colors, edgecolors=plotting.DARK, linewidths=0.3, zorder=2, clip_on=False
+    )
     if len(x) <= _MOST_NUMBERED and width >= 10:
         for seat, (across, up) in places.items():
             axes.text(
@@ -84,7 +86,7 @@ def _draw(axes: Axes, history: History, inches: float) -> None:
     drawn = f"{len(x)} of {size:,}" if len(x) < size else size
     dialects = counted(history.dialect[0].max() + 1, "dialect")
     axes.set(title=f"{plotting.label(source.name)}\n{drawn} agents, {dialects}", aspect="equal")
-    axes.margins(0.06)
+    axes.margins(0.1)
     axes.set_axis_off()
 
 

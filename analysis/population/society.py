@@ -12,9 +12,8 @@ from emcomm.analysis.population.history import History
 from emcomm.analysis.population.network_figure import DIALECT_COLORS, networks
 from emcomm.analysis.population.overview import summary_table
 from emcomm.analysis.population.success import KINDS
-from emcomm.analysis.report import Block, Measure, Plot, Section, Table, plotting
+from emcomm.analysis.report import Block, Plot, Section, Table, plotting
 from emcomm.analysis.report.frames import RUN, Tables
-from emcomm.analysis.report.glossary import COUNT, SHARE
 from emcomm.experiment.wording import counted, listed, spans
 
 DIALECTS = "Dialects and society"
@@ -22,7 +21,6 @@ DIALECTS = "Dialects and society"
 _MOST_EXAMPLES = 3
 _MOST_SPEAKERS_LISTED = 60
 _MOST_TICKS = 12
-_MEASURES = {"share": Measure("share", SHARE), "agents": Measure("agents", COUNT)}
 
 
 def examples(histories: Sequence[History]) -> list[History]:
@@ -115,4 +113,4 @@ def society(histories: Sequence[History], tables: Tables) -> list[Section]:
         caption = "Who understands whom: each agent of the panel speaks to each, itself included."
         blocks.append(Plot("success", caption, partial(_success_matrices, success, played)))
     blocks += [block for history in shown for block in _dialects(history, tables)]
-    return [Section(DIALECTS, blocks, _MEASURES)]
+    return [Section(DIALECTS, blocks)]

@@ -35,9 +35,9 @@ def logged_measures(tables: Tables) -> list[str]:
     means = curves.columns.drop(["condition", "round", "n"])[:: len(ENDS)]
     names: list[str] = []
     for name in means:
-        varies = curves[name].nunique() > 1
-        is_repeat = varies and any(curves[name].equals(curves[earlier]) for earlier in names)
-        if curves[name].notna().any() and not is_repeat:
+        known = curves[name].dropna()
+        is_repeat = known.nunique() > 1 and any(known.equals(curves[n][known.index]) for n in names)
+        if len(known) and not is_repeat:
             names.append(name)
     return names
 

@@ -1,5 +1,6 @@
 """Writes a table's values as text, and divides a table that is too wide for its page."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,11 +12,12 @@ from emcomm.analysis.report.glossary import COUNT, SHARE, Measure, Measures, des
 from emcomm.experiment.wording import shown, shown_setting
 
 _MOST_KEYS = 3
-_DECIMALS = {COUNT: 1, "%": 1, SHARE: 3, "−1 to 1": 3, "Rand index": 3}
+_DECIMALS = {COUNT: 1, "%": 1, SHARE: 3, "−1 to 1": 3, "Rand index": 3, "1 or 0": 0}
+_RANGES = {COUNT: (0, math.inf), SHARE: (0, 1), "−1 to 1": (-1, 1), "Rand index": (-1, 1)}
 _PADDING, _SWATCH = 14, 16
 _BOLD, _PLAIN, _SMALL = 9.0, 8.2, 6.1
 """Pixels for a letter, in a wide font."""
-_LONGEST_UNBROKEN = 14
+_SHORT, _LONGEST_WORD = 14, 28
 
 
 class Cell(NamedTuple):
@@ -32,11 +34,26 @@ class Column:
     @property
     def width(self) -> float:
         """About the fewest pixels in which it reads well."""
-        heading = max(map(len, self.measure.name.split()), default=0)
-        values = max((len(cell.value) for cell in self.cells), default=0)
+        heading = _longest_word(self.measure.name)
+        values = max((_unbroken(cell.value) for cell in self.cells), default=0)
         intervals = max((len(cell.interval) + 2 for cell in self.cells), default=0)
-        heading, values = min(heading, _LONGEST_UNBROKEN), min(values, _LONGEST_UNBROKEN)
         return _PADDING + max(_BOLD * heading, _PLAIN * values, _SMALL * intervals)
+
+
+def wrapping(text: str) -> str:
+    """How a text may be broken into lines: `never`, at `spaces`, or `anywhere`."""
+    if len(text) <= _SHORT:
+        return "never"
+    return "spaces" if max(map(len, text.split()), default=0) <= _LONGEST_WORD else "anywhere"
+
+
+def _longest_word(text: str) -> int:
+    return _SHORT if wrapping(text) == "anywhere" else max(map(len, text.split()), default=0)
+
+
+def _unbroken(text: str) -> int:
+    """The letters that need room in one line."""
+    return max(min(len(text), _SHORT), _longest_word(text))
 
 
 def decimals(measure: Measure, values: Sequence[Any]) -> int | None:
@@ -48,13 +65,17 @@ def decimals(measure: Measure, values: Sequence[Any]) -> int | None:
     return _DECIMALS.get(measure.unit)
 
 
-def cell(value: Any, low: Any, high: Any, places: int | None = None) -> Cell:
+def cell(value: Any, low: Any, high: Any, places: int | None, unit: str) -> Cell:
+    """An interval is cut to the values that are possible, which loses none of its coverage."""
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return Cell("")
     if isinstance(value, bool):
         return Cell("yes" if value else "no")
     if pd.isna(low) or low == high:
         return Cell(shown(value, places))
+    least, most = _RANGES.get(unit, (-math.inf, math.inf))
+    if least <= value <= most:
+        low, high = max(low, float(least)), min(high, float(most))
     ends = (shown(end, 1 if places == 0 else places) for end in (low, high))
     return Cell(shown(value, places), " to ".join(ends))
 
@@ -64,7 +85,7 @@ def _column(rows: pd.DataFrame, name: str, own: Measures) -> Column:
     measure = describe(name, own)
     places = decimals(measure, values) if is_number else None
     lows, highs = (rows.get(f"{name}_{end}", [None] * len(rows)) for end in ("low", "high"))
-    cells = [cell(*each, places) for each in zip(values, lows, highs, strict=True)]
+    cells = [cell(*each, places, measure.unit) for each in zip(values, lows, highs, strict=True)]
     return Column(measure, is_number, cells)
 
 

@@ -18,7 +18,7 @@ class Measure(NamedTuple):
     @property
     def title(self) -> str:
         """For an axis, whose ticks already show a range or a count."""
-        is_evident = self.unit in ("", SHARE, COUNT) or " to " in self.unit
+        is_evident = self.unit in ("", SHARE, COUNT, "higher is better") or " to " in self.unit
         return self.name if is_evident else f"{self.name} ({self.unit})"
 
 

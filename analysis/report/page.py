@@ -133,6 +133,7 @@ def write_report(folder: Folder, title: str, sections: Sequence[Section]) -> Non
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.filters["wrapping"] = cells.wrapping
     prepared = [_section(section, folder) for section in sections]
     page = templates.get_template(REPORT).render(title=title, sections=prepared)
     folder.write(REPORT, page.encode())

@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from emcomm.analysis.report.blocks import Command, Table
+from emcomm.analysis.report.blocks import Command, Section, Table
 from emcomm.experiment.identity import INCIDENTAL
 from emcomm.experiment.runs import CONFIG, Run
 from emcomm.experiment.settings import Tree, dotted
-from emcomm.experiment.wording import listed, shown_setting
+from emcomm.experiment.wording import listed, shown_setting, spans
 
 
 def this_version() -> str:
@@ -21,7 +21,7 @@ def this_version() -> str:
 def trained_by(run: Run) -> str:
     """The versions of emcomm that started a run and went on with it."""
     stretches = run.config.get("stretches") or []
-    noted = [run.config["versions"], *(stretch.get("versions", stretch) for stretch in stretches)]
+    noted = [run.config["versions"], *(stretch["versions"] for stretch in stretches)]
     versions = [str(each["emcomm"]) for each in noted if "emcomm" in each]
     return listed(list(dict.fromkeys(versions))) or "unknown"
 
@@ -34,6 +34,15 @@ def settings_table(caption: str, settings: Mapping[str, Any], heading: str = "se
 def deciding(settings: Tree) -> Tree:
     """Stored settings under their dotted names, but for those that only say where a job ran."""
     return {name: value for name, value in dotted(settings).items() if name not in INCIDENTAL}
+
+
+def run_settings(run: Run, commands: Sequence[Command]) -> Section:
+    """The last section of a report on one folder."""
+    settings = deciding(run.settings)
+    if "seeds" in settings:
+        settings["seed"] = spans(range(settings["seed"], settings["seed"] + settings["seeds"]))
+    versions = {"trained by emcomm": trained_by(run), "report by emcomm": this_version()}
+    return Section("Settings", [*commands, settings_table("Every setting.", versions | settings)])
 
 
 def assignments(settings: Mapping[str, Any]) -> list[str]:

@@ -18,18 +18,23 @@ def estimate(row: Mapping[str, Any], column: str, own: Measures | None = None) -
     """`0.579 (95% interval 0.561 to 0.597)`, from a row of a `summarize` table."""
     measure = describe(column, own)
     ends = row.get(f"{column}_low"), row.get(f"{column}_high")
-    value, interval = cells.cell(row[column], *ends, cells.decimals(measure, [row[column]]))
+    value, interval = cells.cell(
+        row[column], *ends, cells.decimals(measure, [row[column]]), measure.unit
+    )
     value += _UNITS_IN_SENTENCES.get(measure.unit, "")
     return f"{value} (95% interval {interval})" if interval else value
 
 
-def extremes(table: pd.DataFrame, by: str, column: str, own: Measures | None = None) -> str:
-    """A measure's value in a table's only row, or where it is highest and lowest."""
+def extremes(
+    table: pd.DataFrame, by: str, column: str, own: Measures | None = None, lead: str = ""
+) -> str:
+    """A measure's value in a table's only row, or where it is highest and lowest. `lead` is how
+    the sentence starts."""
     rows = table.dropna(subset=column).sort_values(column).to_dict("records")
     if not rows:
         return ""
     name, lowest, highest = describe(column, own).name, rows[0], rows[-1]
-    subject = name[0].upper() + name[1:]
+    subject = f"{lead}the {name}" if lead else f"The {name}"
     if len(rows) == 1:
         return f"{subject} is {estimate(highest, column, own)}."
     return (

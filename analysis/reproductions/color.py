@@ -13,9 +13,12 @@ from emcomm.analysis.pipeline import tabulate
 from emcomm.analysis.population.history import History
 from emcomm.analysis.population.tables import common_tables
 from emcomm.analysis.report import Block, Plot, Section, Table, plotting
+from emcomm.analysis.report.blocks import opening
+from emcomm.analysis.report.sentences import estimate
 from emcomm.analysis.reproductions import color_inputs
 from emcomm.analysis.reproductions.study import Condition, Findings, Request, with_factors
 from emcomm.analysis.statistics.intervals import summarize
+from emcomm.experiment.wording import counted
 
 TITLE = "The thesis's color results"
 PUBLISHED = {
@@ -75,6 +78,23 @@ def _terms_by_vocabulary(usage: pd.DataFrame) -> Figure:
     return figure
 
 
+def _in_short(runs: pd.DataFrame, by_noise: pd.DataFrame, rand_index: pd.DataFrame) -> Section:
+    least, *_, most = by_noise.to_dict("records")
+    sentences = [
+        f"This study trained {counted(len(runs), 'pair')} of agents in the color game, with the "
+        "settings of the thesis's Papers I and II.",
+        f"Paper I's agents use {estimate(least, 'terms')} terms at a perception noise of "
+        f"{least['perception_noise']:g}, and {estimate(most, 'terms')} at "
+        f"{most['perception_noise']:g}.",
+    ]
+    if "human_agent" in rand_index and len(both := rand_index.dropna(subset="human_agent")):
+        sentences.append(
+            f"Their mean adjusted Rand index to human languages is {both.human_agent.mean():.2f}; "
+            f"for the same numbers of terms, the thesis has {both.human_agent_thesis.mean():.2f}."
+        )
+    return opening(*sentences)
+
+
 def findings(histories: Sequence[History], request: Request) -> Findings:
     paper1 = [history for history in histories if history.source.name.startswith("paper1")]
     tables = tabulate(paper1, request.data, request.prior)
@@ -104,6 +124,7 @@ def findings(histories: Sequence[History], request: Request) -> Findings:
             "figure-3.1.7",
             "Figure 3.1.7. Paper I: terms used against perception noise, with 95% intervals.",
             partial(_terms_by_noise, first),
+            ["terms"],
         ),
         Plot(
             "figure-3.1.8",
@@ -114,5 +135,9 @@ def findings(histories: Sequence[History], request: Request) -> Findings:
     kept = {name: tables[name] for name in ("efficiency", "consensus", "languages")}
     return Findings(
         {"table-3.1.1": rand_index, "paper1": first, "paper2": second, "runs": runs, **kept},
-        [Section("Agents and human languages", likeness), Section("Perception noise", noise)],
+        [
+            _in_short(runs, first, rand_index),
+            Section("Agents and human languages", likeness),
+            Section("Perception noise", noise),
+        ],
     )

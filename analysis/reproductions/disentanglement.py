@@ -6,12 +6,14 @@ from functools import partial
 from typing import Any
 
 from emcomm.analysis.disentanglement.pipeline import tabulate
-from emcomm.analysis.disentanglement.sections import trade_off
+from emcomm.analysis.disentanglement.sections import against_no_penalty, trade_off
 from emcomm.analysis.report import Plot, Section, Table
+from emcomm.analysis.report.blocks import opening
 from emcomm.analysis.reproductions.study import Findings, Request
 from emcomm.experiment.errors import EmcommError, Interrupted
 from emcomm.experiment.folder import Folder
 from emcomm.experiment.runs import Run
+from emcomm.experiment.wording import counted
 from emcomm.tasks.disentanglement import experiment
 from emcomm.tasks.disentanglement.files import holds_images
 from emcomm.tasks.disentanglement.settings import FIGURE_WEIGHTS, Disentanglement, resolve
@@ -60,8 +62,16 @@ def findings(request: Request, folder: Folder) -> Findings:
         "Figure 5.2.1. A linear autoencoder's error against TdV and UD90, for λ = 0 and 8 values "
         f"from 0.001 to 1. Means of {linear.seeds[0]} random projections, with 95% intervals.",
         partial(trade_off, linear, ["tdv", "ud90"], None),
+        ["mse", "tdv", "ud90"],
     )
+    strongest = linear[linear.penalty.isin(["none", "lsigma"])]
     sections = [
+        opening(
+            f"This study trained networks with the penalties L_Σ and L1 on their code, and with "
+            f"none, from {counted(linear.seeds[0], 'seed')} each. These are "
+            "the linear autoencoder's results.",
+            against_no_penalty(strongest),
+        ),
         Section("The linear autoencoder", [figure, Table("On test examples.", linear)]),
         Section("XOR", [Table("Four logistic units, where two are enough.", xor)]),
     ]

@@ -3,7 +3,7 @@
 Each is run with the paper's agents, for a tenth of its 50,000 updates, and with the default ones.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,8 +12,11 @@ from matplotlib.figure import Figure
 
 from emcomm.analysis.population.history import History
 from emcomm.analysis.report import Plot, Section, Table, plotting
+from emcomm.analysis.report.blocks import opening
+from emcomm.analysis.report.sentences import extremes
 from emcomm.analysis.reproductions.study import Condition, Findings, Request, with_factors
 from emcomm.analysis.statistics.intervals import summarize
+from emcomm.experiment.wording import counted
 from emcomm.tasks.guess_who.bounds import accuracy_bound
 
 TITLE = "Guess Who"
@@ -73,15 +76,39 @@ def conditions(request: Request) -> list[Condition]:
     return list({condition.name: condition for condition in _design(request.quick)}.values())
 
 
-def _curves(rows: pd.DataFrame) -> Figure:
+def _curves(rows: pd.DataFrame, colors: dict[str, str]) -> Figure:
     figure, grid = plotting.panels(len(_ROUNDS), sharey=True)
     for axes, (agents, own) in zip(grid, rows.groupby("agents", sort=False), strict=True):
-        plotting.bands([axes], own, "variant", "round", {"accuracy": "accuracy"})
+        plotting.bands([axes], own, "variant", "round", {"accuracy": "accuracy"}, colors)
         for bound in own.bound.unique():
             axes.axhline(bound, color=plotting.GRAY, linestyle=":", linewidth=1)
         axes.set_title(f"preset {agents}")
     plotting.legend(figure, grid[0])
     return figure
+
+
+def _colors(variants: Iterable[str]) -> dict[str, str]:
+    """Some experiments share a condition, under different names."""
+    same = {"rising": "8 words", "8 words, state": "8 words", "2 words, state": "2 words"}
+    conditions = {variant: same.get(variant, variant) for variant in variants}
+    colors = plotting.colors(conditions.values())
+    return {variant: colors[condition] for variant, condition in conditions.items()}
+
+
+def _in_short(final: pd.DataFrame, conditions: int) -> Section:
+    gaps = (final.bound - final.accuracy).groupby(final.agents, sort=False).mean()
+    named = final.assign(
+        name="the preset " + final.agents + " (" + final.experiment + ", " + final.variant + ")"
+    )
+    return opening(
+        f"This study trained Guess Who in {counted(conditions, 'condition')}, with "
+        f"{counted(final.n.max(), 'seed')} each.",
+        *(
+            f"On average, the preset {agents} ends {gap:z.3f} below the best possible accuracy."
+            for agents, gap in gaps.items()
+        ),
+        extremes(named, "name", "accuracy"),
+    )
 
 
 def findings(histories: Sequence[History], request: Request) -> Findings:
@@ -95,10 +122,13 @@ def findings(histories: Sequence[History], request: Request) -> Findings:
     last = logs[logs["round"] == logs.groupby("folder")["round"].transform("max")]
     spread = last.groupby(by, sort=False).accuracy.agg(median="median", worst="min", best="max")
     final = summarize(last, by, ["accuracy"]).join(spread, on=by)
-    sections = []
+    sections, colors = [_in_short(final, len(sources))], _colors(final.variant)
     for experiment, caption in _EXPERIMENTS.items():
-        draw = partial(_curves, curves[curves.experiment == experiment])
-        plot = Plot(experiment.replace(" ", "-"), f"{caption} Dotted lines are bounds.", draw)
+        draw = partial(_curves, curves[curves.experiment == experiment], colors)
+        plot = Plot(
+            experiment.replace(" ", "-"), f"{caption} Dotted lines are bounds.", draw, ["accuracy"]
+        )
         rows = final[final.experiment == experiment].drop(columns="experiment")
-        sections.append(Section(experiment.capitalize(), [plot, Table("At the end.", rows)]))
+        table = Table("At the end.", rows[["variant", *rows.columns.drop("variant")]], colors)
+        sections.append(Section(experiment.capitalize(), [plot, table]))
     return Findings({"accuracy": final, "curves": curves}, sections)

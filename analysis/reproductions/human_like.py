@@ -15,9 +15,11 @@ from emcomm.analysis.color.humans import human_table
 from emcomm.analysis.color.space import Space, chip_input
 from emcomm.analysis.population.history import History
 from emcomm.analysis.report import Block, Plot, Section, Table, plotting
+from emcomm.analysis.report.blocks import opening
 from emcomm.analysis.reproductions import color_inputs
 from emcomm.analysis.reproductions.study import Condition, Findings, Request
 from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.wording import counted
 from emcomm.tasks.color.naming import read_naming
 from emcomm.tasks.color.priors import UNIFORM, read_prior
 
@@ -74,6 +76,20 @@ def _likeness(by_terms: pd.DataFrame) -> Figure:
     return figure
 
 
+def _in_short(means: pd.DataFrame, runs: int) -> Section:
+    results = [
+        f"With {'equal needs' if row.needs == 'uniform' else 'the given prior'}, the agents' "
+        f"adjusted Rand index to those is {row.human_agent:.2f}, against {row.human_kmeans:.2f} "
+        f"for k-means and {row.human_human:.2f} for other people."
+        for row in means[means.languages == "even"].itertuples()
+    ]
+    return opening(
+        f"This study trained {counted(runs, 'pair')} of agents with the preset human-like. The "
+        "even-numbered human languages played no part in tuning it.",
+        *results,
+    )
+
+
 def findings(histories: Sequence[History], request: Request) -> Findings:
     assert request.data  # `check` has seen to it
     lab, srgb = (chip_input(histories[0].source, name) for name in ("lab", "srgb"))
@@ -98,10 +114,19 @@ def findings(histories: Sequence[History], request: Request) -> Findings:
     blocks: list[Block] = [
         "Agents never see naming data, but a prior that was estimated from it carries some over.",
         Table("Mean adjusted Rand index to human languages with as many terms.", means),
-        Plot("likeness", "By terms, with 95% intervals.", partial(_likeness, by_terms)),
+        Plot(
+            "likeness",
+            "By terms, with 95% intervals.",
+            partial(_likeness, by_terms),
+            list(_COMPARED),
+        ),
         Table("The same, in numbers.", by_terms),
     ]
     return Findings(
         {"likeness": means, "by_terms": by_terms, "languages": pd.concat(languages)},
-        [Section("Likeness", blocks), Section("Maps", maps)],
+        [
+            _in_short(means, sum(map(len, languages))),
+            Section("Likeness", blocks),
+            Section("Maps", maps),
+        ],
     )

@@ -14,9 +14,13 @@ from matplotlib.figure import Figure
 from emcomm.analysis.pipeline import tabulate
 from emcomm.analysis.population.history import History
 from emcomm.analysis.report import Plot, Section, Table, plotting
+from emcomm.analysis.report.blocks import opening
+from emcomm.analysis.report.glossary import describe
+from emcomm.analysis.report.sentences import extremes
 from emcomm.analysis.reproductions import color_inputs
 from emcomm.analysis.reproductions.study import Condition, Findings, Request, with_factors
 from emcomm.analysis.statistics.intervals import summarize
+from emcomm.experiment.wording import counted, listed
 
 TITLE = "Languages in populations"
 SIGNALS = {"default": 2000, "paper2": 10_000, "reward-only": 10_000}
@@ -34,12 +38,7 @@ QUICK_LEVELS: dict[str, Sequence[Any]] = {
     "lifespan": (0.5, None),
 }
 CONVERGED = "agreement >= 0.75 and shared_terms >= 3 and reward >= 0.4"
-_MEASURES = {
-    "terms": "terms per agent",
-    "agreement": "agreement",
-    "reward": "reward",
-    "member_epsilon": "an agent's inefficiency ε (bits)",
-}
+_MEASURES = ["terms", "agreement", "reward", "member_epsilon"]
 _ALSO = [
     *("converged", "shared_terms", "dialects", "success_strangers", "kl_loss"),
     *("member_complexity", "complexity", "epsilon"),
@@ -83,21 +82,37 @@ def conditions(request: Request) -> list[Condition]:
 
 def _effect(rows: pd.DataFrame, factor: str) -> Figure:
     """Levels are evenly spaced, since they are names or rise by factors."""
-    figure, grid = plotting.panels(len(_MEASURES), height=3.3)
+    figure, grid = plotting.panels(len(_MEASURES), 2, height=2.7)
     place, levels = pd.factorize(rows.level)
     line = {"marker": "o", "linestyle": "none" if factor == "topology" else "-"}
-    for color, (signal, own) in zip(
-        plotting.PALETTE, rows.assign(place=place).groupby("signal", sort=False), strict=False
-    ):
+    for signal, own in rows.assign(place=place).groupby("signal", sort=False):
+        color = plotting.colors(SIGNALS)[signal]
         for axes, measure in zip(grid, _MEASURES, strict=True):
             axes.plot(own.place, own[measure], color=color, label=signal, markersize=4, **line)  # type: ignore[arg-type]
             axes.vlines(own.place, own[f"{measure}_low"], own[f"{measure}_high"], color)
-    for axes, title in zip(grid, _MEASURES.values(), strict=True):
+    for axes, measure in zip(grid, _MEASURES, strict=True):
         axes.set_xticks(np.arange(len(levels)), levels, rotation=45, ha="right")
-        axes.set(ylabel=title, ylim=(0, None))
+        axes.set(ylabel=describe(measure).title, ylim=(0, None))
         axes.set_xlabel("lifespan, as a share of the run" if factor == "lifespan" else factor)
     plotting.legend(figure, grid[0])
     return figure
+
+
+def _in_short(runs: pd.DataFrame, effects: pd.DataFrame) -> Section:
+    signal = effects.signal.iloc[0]
+    sentences = [
+        f"This study trained {counted(len(runs), 'population')} in the color game, and changed one "
+        f"of {listed(effects.factor.unique().tolist())} at a time. A signal is a preset, which "
+        "sets what the agents learn from."
+    ]
+    # A single pair always agrees with itself.
+    own = effects[
+        (effects.signal == signal) & ((effects.factor != "size") | (effects.level != "1"))
+    ]
+    named = own.assign(name=own.factor + " " + own.level)
+    sentences.append(extremes(named, "name", "agreement", lead=f"With the preset {signal}, "))
+    converged = int(runs.converged.sum())
+    return opening(*sentences, f"Of all the populations, {converged:,} converged on a language.")
 
 
 def findings(histories: Sequence[History], request: Request) -> Findings:
@@ -107,11 +122,12 @@ def findings(histories: Sequence[History], request: Request) -> Findings:
     design = with_factors(runs, list(_design(request.quick)))
     effects = summarize(design, ["signal", "factor", "level"], [*measures, "games_per_agent"])
     shown = ["signal", "level", *_MEASURES, "shared_terms", "dialects", "converged"]
-    sections = []
+    sections = [_in_short(runs, effects)]
     for factor, rows in effects.groupby("factor", sort=False):
         caption = "Means over seeds, with 95% intervals, at an equal number of games per agent."
         converged = f"Converged is the share of seeds that end with {CONVERGED}."
         columns = rows.filter(regex=f"^({'|'.join(shown)})(_low|_high)?$")
-        blocks = Plot(factor, caption, partial(_effect, rows, factor)), Table(converged, columns)
+        plot = Plot(factor, caption, partial(_effect, rows, factor), _MEASURES)
+        blocks = plot, Table(converged, columns, plotting.colors(SIGNALS))
         sections.append(Section(factor.capitalize(), blocks))
     return Findings({"effects": effects, "runs": runs}, sections)

@@ -4,7 +4,7 @@ import importlib
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, cast, runtime_checkable
 
@@ -15,6 +15,7 @@ from emcomm.analysis.population.history import History
 from emcomm.analysis.report import Section
 from emcomm.analysis.report.frames import Tables
 from emcomm.analysis.report.publishing import Analysis, publish
+from emcomm.analysis.reproductions.settings_section import settings_section
 from emcomm.experiment.errors import EmcommError, Interrupted, suggestion
 from emcomm.experiment.folder import Folder, Location
 from emcomm.experiment.idle import effective_settings
@@ -51,6 +52,7 @@ class Findings:
     tables: Tables
     """The first is the headline, which the command prints."""
     sections: Sequence[Section]
+    """The first is the `opening`."""
 
 
 class Study(Protocol):
@@ -185,6 +187,7 @@ def reproduce(
     if isinstance(module, OwnStudy) and (workers or address or prior):
         raise EmcommError(f"{name} trains in this process, and takes no workers or prior")
     study, folder = cast(Study, module), place.folder
+    conditions: list[Condition] = []
     with _saying_how_to_go_on():
         if isinstance(module, OwnStudy):
             if step != "tables":
@@ -202,4 +205,6 @@ def reproduce(
         if found is None:
             return Analysis(folder, {}, {})
         title = f"{study.TITLE} (quick size)" if quick else study.TITLE
-        return publish(place, title, found.tables, found.sections)
+        options = asdict(request)
+        settings = settings_section(name, options, folder, {c.name: c.settings for c in conditions})
+        return publish(place, title, found.tables, [*found.sections, settings])

@@ -9,6 +9,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from emcomm.analysis.report import Plot, Section, Table, frames, plotting
+from emcomm.analysis.report.blocks import opening
+from emcomm.analysis.report.glossary import describe
+from emcomm.analysis.report.sentences import extremes
 from emcomm.analysis.reproductions.study import Findings, Request
 from emcomm.analysis.statistics.cross_validation import FOLDS, REPEATS, held_out_choices
 from emcomm.analysis.statistics.intervals import summarize
@@ -18,6 +21,7 @@ from emcomm.experiment.folder import Folder
 from emcomm.experiment.identity import file_contents
 from emcomm.experiment.runs import CONFIG, Run
 from emcomm.experiment.settings import Tree
+from emcomm.experiment.wording import counted
 from emcomm.tasks.summarization.comparison import LIN_BILMES, MULTSUM, SHIPPED, compare
 from emcomm.tasks.summarization.evaluation import METRICS, PROTOCOLS, Benchmark
 from emcomm.tasks.summarization.topics import read_topics
@@ -72,7 +76,7 @@ def _draw(results: pd.DataFrame, metric: str) -> Figure:
         axes.hlines(rows.index, rows[f"{metric}_low"], rows[f"{metric}_high"], color)
         axes.plot(rows[metric], rows.index, "o", color=color, label=kind)
     axes.set_yticks(results.index, results.method)
-    axes.set(xlabel=metric.replace("rouge", "ROUGE-").replace("_f", " F").replace("_", " "))
+    axes.set(xlabel=describe(metric).name)
     axes.invert_yaxis()
     plotting.legend(figure, axes)
     return figure
@@ -98,10 +102,21 @@ def findings(request: Request, folder: Folder) -> Findings:
         f"dealt {REPEATS} times); “{BEST}” chooses the similarity there too. The shipped "
         "defaults were set with Opinosis in view. --vectors, --parser and --encoder add methods."
     )
-    test = f"Paired permutation tests of {metric} over topics, with Holm's correction."
+    test = f"Paired permutation tests of {describe(metric).name} over topics."
     sections = [
+        opening(
+            f"This study compared {counted(len(results), 'way')} to choose a summary's sentences, "
+            f"on {counted(results.n[0], 'topic')} ({protocol.title}).",
+            extremes(results, "method", metric),
+            f"In paired tests with Holm's correction, {(tests.p_holm < 0.05).sum()} of "
+            f"{counted(len(tests), 'difference')} are unlikely to be chance.",
+        ),
         Section(
-            "ROUGE", [Plot("rouge", about, partial(_draw, results, metric)), Table("", results)]
+            "ROUGE",
+            [
+                Plot("rouge", about, partial(_draw, results, metric), [metric]),
+                Table("The same, in numbers.", results),
+            ],
         ),
         Section("Significance", [Table(test, tests)]),
         Section("Summaries", [Table("By the default method, as shipped.", examples)]),

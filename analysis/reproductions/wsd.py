@@ -8,11 +8,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from emcomm.analysis.report import Block, Plot, Section, Table, plotting
+from emcomm.analysis.report.blocks import opening
+from emcomm.analysis.report.sentences import extremes
 from emcomm.analysis.reproductions.study import Findings, Request
 from emcomm.analysis.statistics.significance import paired_test
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder
 from emcomm.experiment.tables import write_table
+from emcomm.experiment.wording import counted, listed
 from emcomm.tasks import wsd
 from emcomm.tasks.text.keys import format_line, parse_key
 from emcomm.tasks.wsd.predictions import as_table
@@ -119,7 +122,15 @@ def findings(request: Request, folder: Folder) -> Findings:
         Plot("senseval", "Each method on the test sets.", partial(_draw, tables["results"])),
         Table(caption, tables["results"]),
         Table("Differences in F1, paired over lemmas, with 95% intervals.", tables["differences"]),
-        *["Give --vectors for the LSTM and its other ablations."] * (not request.vectors),
-        *["Give --encoder for a frozen encoder."] * (not request.encoder),
     ]
-    return Findings(tables, [Section("Senseval's English lexical samples", blocks)])
+    if not request.vectors:
+        blocks.append("Give --vectors for the LSTM and its other ablations.")
+    if not request.encoder:
+        blocks.append("Give --encoder for a frozen encoder.")
+    by_task = tables["results"].groupby("task", sort=False)
+    in_short = opening(
+        f"This study trained {counted(len(systems(request)), 'method')} to tell word senses apart, "
+        f"and tested them on {listed(list(by_task.groups))}.",
+        *(extremes(rows, "system", "fine", lead=f"On {task}, ") for task, rows in by_task),
+    )
+    return Findings(tables, [in_short, Section("Senseval's English lexical samples", blocks)])

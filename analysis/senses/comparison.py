@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from emcomm.analysis.report import Block, Plot, Section, Table
+from emcomm.analysis.report.blocks import opening
 from emcomm.analysis.report.frames import Tables
+from emcomm.analysis.report.sentences import extremes
 from emcomm.analysis.senses.figure import draw_instances
 from emcomm.analysis.statistics.significance import paired_tests
+from emcomm.experiment.wording import counted
 from emcomm.tasks.text.keys import KeyLine
 from emcomm.tasks.wsi.scoring import Measures, overall
 from emcomm.tasks.wsi.semeval import Benchmark, heaviest_only
@@ -107,4 +110,11 @@ def sections(
     )
     caption = f"Figure 4.3.1. The instances of {lemma} by t-SNE, colored by their first gold sense."
     figure = Plot("figure-4.3.1", caption, partial(draw_instances, views))
-    return [Section("Scores", scores), Section("Instances", [figure])]
+    headline = found.get("results", found["all-lemmas"])
+    in_short = opening(
+        f"This study scored {counted(len(headline), 'system')} of sense induction on "
+        f"{counted(headline.lemmas.iloc[0], 'lemma')} of SemEval-2013. Scores are in percent.",
+        extremes(headline, "system", "geometric_mean"),
+        extremes(headline, "system", "single_harmonic_mean"),
+    )
+    return [in_short, Section("Scores", scores), Section("Instances", [figure])]

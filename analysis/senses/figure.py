@@ -45,6 +45,6 @@ def draw_instances(views: Mapping[str, pd.DataFrame]) -> Figure:
         axes.set_title(title)
         axes.set(xticks=[], yticks=[])
         axes.spines[:].set(visible=True, color=GRAY)
-        below = {"bbox_to_anchor": (0.5, 0), "ncols": 2, "fontsize": 8 - (len(views) > 2)}
+        below = {"bbox_to_anchor": (0.5, 0), "ncols": 2, "fontsize": 7.5}
         axes.legend(axes.collections, shown, loc="upper center", **below)
     return figure

@@ -1,12 +1,15 @@
 """The lexicographer's view: a word's senses in a corpus, as a report."""
 
+import os
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from emcomm.analysis.report import Block, Plot, Section, Table
+from emcomm.analysis.report import Block, Command, Plot, Section, Table, provenance
+from emcomm.analysis.report.blocks import opening
+from emcomm.analysis.report.plotting import colors
 from emcomm.analysis.report.publishing import Analysis, publish
 from emcomm.analysis.senses.figure import draw_instances, project
 from emcomm.experiment.arrays import Arrays
@@ -17,6 +20,7 @@ from emcomm.experiment.repeats import require_unedited_files
 from emcomm.experiment.report_folder import REPORT, ReportFolder
 from emcomm.experiment.runs import Run, fresh_location, require_free
 from emcomm.experiment.settings import Assignments, ConfigFile, given_layers
+from emcomm.experiment.wording import counted
 from emcomm.tasks.text.documents import Paths
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.wsi.inventory import Inventory, take_inventory
@@ -66,11 +70,17 @@ def _sections(inventory: Inventory, tables: dict[str, pd.DataFrame]) -> list[Sec
     }
     views = {"Induced senses": instances.assign(label=instances.sense.map(names))}
     views |= {"Labels in the file": instances} if "label" in instances else {}
-    counted = f"{len(instances):,} of the word's {inventory.occurrences:,} occurrences"
+    used = f"{len(instances):,} of the word's {inventory.occurrences:,} occurrences"
+    largest = instances.sense.value_counts()
+    in_short = opening(
+        f"Clustering {used} gave {counted(len(names), 'sense')}, which no person has checked.",
+        f"The commonest is sense {names[largest.index[0]]}, with "
+        f"{largest.iloc[0] / len(instances):.0%} of them.",
+    )
     caption = "Each occurrence's context by t-SNE. Neighbours are alike; gaps have no scale."
     overview: tuple[Block, ...] = (
         *(f"{note}." for note in inventory.notes),
-        Table(f"Found by clustering {counted}, and checked by no person.", tables["senses"]),
+        Table("The senses, and the words that mark them.", tables["senses"], colors(largest.index)),
         Plot("senses", caption, partial(draw_instances, views)),
     )
     details = [
@@ -80,7 +90,7 @@ def _sections(inventory: Inventory, tables: dict[str, pd.DataFrame]) -> list[Sec
         )
         for sense, rows in examples.groupby("sense")
     ]
-    return [Section("Senses", overview), *details]
+    return [in_short, Section("Senses", overview), *details]
 
 
 def _models(settings: Listing) -> Arrays:
@@ -109,10 +119,14 @@ def word_senses(
     require_unedited_files(config, layers, lambda stored: _models(resolve_as(Listing, stored)))
     if out:
         require_free(Folder(out), _CLAIMED)
-    inventory = take_inventory(word, corpus, chosen, examples, progress)
+    files = [corpus] if isinstance(corpus, str | os.PathLike) else list(corpus)
+    inventory = take_inventory(word, files, chosen, examples, progress)
     place = ReportFolder(out or fresh_location("wsi-senses"), "wsi senses")
     tables, folder = _tables(inventory), place.folder
-    Run.create(folder, chosen.model_dump(mode="json"), _models(chosen), _CLAIMED, "wsi")
+    run = Run.create(folder, chosen.model_dump(mode="json"), _models(chosen), _CLAIMED, "wsi")
     title = f"Senses of “{inventory.word}”"
-    report = publish(place, title, tables, _sections(inventory, tables))
+    given = provenance.assignments(provenance.deciding(run.settings))
+    arguments = ["emcomm", "wsi", "senses", inventory.word, *files, "--examples", examples, *given]
+    repeat = provenance.run_settings(run, [Command("To repeat this in a new folder:", arguments)])
+    report = publish(place, title, tables, [*_sections(inventory, tables), repeat])
     return WordSenses(folder, tables, report.plots, inventory)

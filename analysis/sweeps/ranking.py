@@ -10,7 +10,9 @@ import pandas as pd
 from emcomm.analysis.report.frames import Tables
 from emcomm.analysis.report.publishing import Analysis, publish
 from emcomm.analysis.statistics.cross_validation import held_out_choices
+from emcomm.analysis.statistics.differences import differences
 from emcomm.analysis.statistics.intervals import summarize
+from emcomm.analysis.sweeps.effects import effects
 from emcomm.experiment.report_folder import ReportFolder
 from emcomm.experiment.runs import Run
 
@@ -24,7 +26,7 @@ MOST_LEADERS = 10
 @dataclass(frozen=True, repr=False)
 class SweepResult(Analysis):
     """Its tables are `ranking` (the finished trials, best first), `runs`, `learning` (the best
-    ten, step by step) and `failures`."""
+    ten, step by step), `failures`, `best_against_second`, `effects` and `by_value`."""
 
     settings: dict[str, Any]
     trials: pd.DataFrame
@@ -76,7 +78,10 @@ def tabulate(trials: pd.DataFrame, curves: pd.DataFrame, settings: dict[str, Any
     steps = summarize(curves[curves.trial.isin(leaders.trial)], ["trial", "step"], metrics)
     learning = leaders.merge(steps.rename(columns={"n": "seeds"}), on="trial")
     tables = {"ranking": ranking, "runs": runs, "learning": learning, "failures": failures}
-    return tables | _cross_validation(ranking, settings)
+    if len(first_two := ranking.dropna(subset=settings["metric"]).trial[:2]) == 2:
+        pair = tuple(first_two)
+        tables["best_against_second"] = differences(runs, "trial", [settings["metric"]], [pair])
+    return tables | effects(runs, settings) | _cross_validation(ranking, settings)
 
 
 def report_sweep(run: Run, trials_run: int = 0, force: bool = False) -> SweepResult:
@@ -87,7 +92,7 @@ def report_sweep(run: Run, trials_run: int = 0, force: bool = False) -> SweepRes
     named = [name for name in (settings["metric"], settings["second_metric"]) if name]
     curves = run.table("curves") if len(trials) else pd.DataFrame(columns=[*CURVE_KEYS, *named])
     tables = tabulate(trials, curves, settings)
-    parts = sections(trials, curves, tables, settings)
+    parts = sections(run, trials, curves, tables)
     place = ReportFolder(run.folder.location, "sweep", force)
     report = publish(place, f"A sweep over {', '.join(settings['space'])}", tables, parts)
     return SweepResult(run.folder, tables, report.plots, settings, trials, trials_run)

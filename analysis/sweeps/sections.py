@@ -1,126 +1,143 @@
 """The report of a sweep."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+import yaml
 
-from emcomm.analysis.report import Block, Plot, Section, Table, plotting
+from emcomm.analysis.report import Block, Command, Plot, Section, Table, plotting, provenance
+from emcomm.analysis.report.blocks import opening
 from emcomm.analysis.report.frames import Tables
-from emcomm.analysis.report.plotting import GRAY, PALETTE
+from emcomm.analysis.report.glossary import describe
+from emcomm.analysis.report.sentences import SIGNIFICANT, estimate, verdict
+from emcomm.analysis.sweeps import figures
+from emcomm.analysis.sweeps.effects import is_full_grid
+from emcomm.experiment.identity import INCIDENTAL
+from emcomm.experiment.runs import Run
+from emcomm.experiment.wording import counted, listed, shown, shown_setting, spans
 
-_MOST_CURVES = 200
-_MOST_LABELS = 12
 _MOST_SETTINGS = 12
+_BEST = "best.yaml"
 
 
-def _shown(value: Any) -> str:
-    return "none" if pd.isna(value) else f"{value:.3g}" if isinstance(value, float) else str(value)
+def _trial(row: dict[str, Any], varied: list[str]) -> str:
+    values = [f"{name}={shown_setting(row[name])}" for name in varied]
+    return f"trial {row['trial']} ({listed(values, 4)})"
 
 
-def _name(row: "pd.Series[Any]", varied: list[str]) -> str:
-    values = ", ".join(_shown(row[name]) for name in varied)
-    return plotting.label(values) if len(varied) <= 2 else f"trial {int(row.trial)}"
-
-
-def _against_setting(axes: Axes, ranking: pd.DataFrame, name: str, metric: str) -> None:
-    values = ranking[name]
-    is_number = pd.api.types.is_numeric_dtype(values) and values.dtype != bool
-    if is_number and values.notna().all():
-        plotting.scale_to_fit(axes, "x", values, span=12)
-    else:
-        values = values.astype(object).map(_shown).map(plotting.label)
-    axes.vlines(values, ranking[f"{metric}_low"], ranking[f"{metric}_high"], PALETTE[0], alpha=0.4)
-    axes.margins(x=0.05 if is_number else 0.2)
-    axes.plot(values, ranking[metric], "o", color=PALETTE[0], markersize=4)
-    axes.plot(values[:1], ranking[metric][:1], "o", color=PALETTE[1], markersize=6)
-    plotting.scale_to_fit(axes, "y", ranking[metric], span=1000)
-    axes.set(xlabel=name, ylabel=metric)
-
-
-def _against_settings(ranking: pd.DataFrame, varied: list[str], metric: str) -> Figure:
-    figure, grid = plotting.panels(len(varied), min(len(varied), 3), sharey=True)
-    for axes, name in zip(grid, varied, strict=True):
-        _against_setting(axes, ranking, name, metric)
-    return figure
-
-
-def _front(ranking: pd.DataFrame, varied: list[str], first: str, second: str) -> Figure:
-    figure, (axes,) = plotting.panels(1, height=4.0)
-    front = ranking[ranking.front].sort_values(second)
-    axes.vlines(ranking[second], ranking[f"{first}_low"], ranking[f"{first}_high"], GRAY, alpha=0.4)
-    axes.plot(ranking[second], ranking[first], "o", color=GRAY, markersize=4)
-    axes.plot(front[second], front[first], "o-", color=PALETTE[0], markersize=5)
-    for _, row in front[:: -(-len(front) // _MOST_LABELS)].iterrows():
-        place: dict[str, Any] = {"xytext": (5, -10), "textcoords": "offset points", "fontsize": 7}
-        axes.annotate(_name(row, varied), (row[second], row[first]), **place)
-    plotting.scale_to_fit(axes, "x", ranking[second], span=1000)
-    plotting.scale_to_fit(axes, "y", ranking[first], span=1000)
-    axes.set(xlabel=second, ylabel=first)
-    return figure
-
-
-def _curves(curves: pd.DataFrame, learning: pd.DataFrame, varied: list[str], metric: str) -> Figure:
-    figure, (axes,) = plotting.panels(1, height=4.0)
-    means = curves.groupby(["trial", "step"])[metric].mean().dropna()
-    for trial in means.index.unique("trial").difference(learning.trial)[:_MOST_CURVES]:
-        axes.plot(means[trial].index, means[trial].array, color=GRAY, linewidth=0.6, alpha=0.5)
-    for color, (_, steps) in zip(PALETTE, learning.groupby("trial", sort=False), strict=False):
-        name = _name(steps.astype(object).iloc[0], varied)
-        plotting.band(axes, steps, "step", metric, color, label=name)
-    plotting.scale_to_fit(axes, "y", means, span=1000)
-    axes.set(xlabel="step", ylabel=metric)
-    plotting.legend(figure, axes, title=", ".join(varied) if len(varied) <= 2 else None)
-    return figure
-
-
-def _figures(curves: pd.DataFrame, tables: Tables, settings: dict[str, Any]) -> list[Block]:
-    ranking, learning = tables["ranking"], tables["learning"]
-    varied, first, second = list(settings["space"]), settings["metric"], settings["second_metric"]
-    has_front = second and ranking.front.any()
-    plots: list[Block] = [
-        Plot(
-            name,
-            f"{metric} against each setting, with 95% intervals. The best trial is orange.",
-            partial(_against_settings, ranking, varied[:_MOST_SETTINGS], metric),
-        )
-        for name, metric in {"metric": first, "second-metric": has_front and second}.items()
-        if metric
-    ]
-    if has_front:
-        caption = "The trade-off. No trial is better on both metrics than one on the blue front."
-        plots.append(Plot("front", caption, partial(_front, ranking, varied, first, second)))
-    caption = "Means over the seeds. The best trials are in color, with 95% intervals."
-    return [*plots, Plot("curves", caption, partial(_curves, curves, learning, varied, first))]
-
-
-def sections(
-    trials: pd.DataFrame, curves: pd.DataFrame, tables: Tables, settings: dict[str, Any]
-) -> list[Section]:
-    ranking, failures = tables["ranking"], tables["failures"]
-    counts = ", ".join(f"{n} {status}" for status, n in trials.status.value_counts().items())
+def _in_short(trials: pd.DataFrame, tables: Tables, settings: dict[str, Any]) -> Iterator[str]:
+    varied, metric = list(settings["space"]), settings["metric"]
+    counts = [f"{count:,} {status}" for status, count in trials.status.value_counts().items()]
+    yield (
+        f"This sweep of the task {settings['task']} varied {listed(varied)}, with "
+        f"{counted(settings['seeds'], 'seed')} for each trial. Trials: {listed(counts) or 'none'}."
+    )
+    leaders = tables["ranking"].dropna(subset=metric)[:2].to_dict("records")
+    if not leaders:
+        return
     best = "highest" if settings["goal"] == "max" else "lowest"
-    overview: list[Block] = [f"Trials of the task {settings['task']}: {counts or 'none'}."]
-    parts = [Section("Ranking", overview)]
-    if len(ranking):
+    yield (
+        f"The {best} {describe(metric).name} is {estimate(leaders[0], metric)}, in "
+        f"{_trial(leaders[0], varied)}."
+    )
+    if "best_against_second" in tables:
+        yield f"Second is {_trial(leaders[1], varied)}, with {estimate(leaders[1], metric)}."
+        yield verdict(tables["best_against_second"].to_dict("records")[0])
+    if len(effects := tables.get("effects", pd.DataFrame())) > 1:
+        first = effects.iloc[0]
+        doubt = "" if first.p < SIGNIFICANT else ", though that may be chance"
+        yield f"Of the settings, {first.setting} moves it most: by {shown(first.effect)}{doubt}."
+
+
+def _ranking(tables: Tables, settings: dict[str, Any]) -> Section:
+    ranking, varied = tables["ranking"], list(settings["space"])
+    caption = (
+        "Finished trials, best first, with 95% intervals over the seeds. The winner's figure and "
+        "its lead are optimistic, since it was chosen for them: confirm it on other seeds with "
+        f"{_BEST}."
+    )
+    blocks: list[Block] = [Table(caption, ranking, plotting.colors(ranking.trial), varied)]
+    if "best_against_second" in tables:
+        caption = f"The best trial less the second, in {describe(settings['metric']).name}."
+        blocks.append(
+            Table(caption, tables["best_against_second"].drop(columns=["measure", "p_holm"]))
+        )
+    if (folds := tables.get("cross_validation")) is not None:
+        mean = shown(folds[settings["metric"]].mean())
+        caption = f"Each fold at the other folds' best trial: mean {mean}."
+        blocks.append(Table(caption, folds, settings=varied))
+    return Section("Ranking", blocks)
+
+
+def _effects(tables: Tables, settings: dict[str, Any]) -> Section:
+    ranking, varied = tables["ranking"], list(settings["space"])
+    first, second = settings["metric"], settings["second_metric"]
+    blocks: list[Block] = []
+    if "effects" in tables:
+        is_grid = is_full_grid(ranking.dropna(subset=first)[varied])
+        means = (
+            f"The mean {describe(first).name} at each value, with 95% intervals over the "
+            f"{'seeds' if is_grid else 'trials, whose other settings differ'}."
+        )
+        caption = "Each setting's effect, averaged over the other settings."
+        blocks += [Table(caption, tables["effects"]), Table(means, tables["by_value"])]
+    metrics = {"metric": first}
+    if second and ranking.front.any():
+        metrics["second-metric"] = second
+    for name, metric in metrics.items():
         caption = (
-            f"Finished trials, {best} mean {settings['metric']} first, with 95% intervals over the "
-            "seeds. The winner's figure is optimistic, since it was chosen for it: confirm it on "
-            "other seeds with best.yaml."
+            f"Each trial's {describe(metric).name} against each setting, with 95% intervals. The "
+            "best trials have their colors from the ranking, and the winner is a star."
         )
-        overview.append(Table(caption, ranking))
-        if (folds := tables.get("cross_validation")) is not None:
-            mean = folds[settings["metric"]].mean()
-            overview.append(Table(f"Each fold at the others' best trial: mean {mean:.3f}.", folds))
-        parts.append(Section("Figures", _figures(curves, tables, settings)))
+        draw = partial(figures.against_settings, ranking, varied[:_MOST_SETTINGS], metric)
+        blocks.append(Plot(name, caption, draw, [metric]))
+    if "second-metric" in metrics:
+        caption = "The trade-off. No trial is better on both metrics than one on the line."
+        blocks.append(
+            Plot("front", caption, partial(figures.front, ranking, varied, first, second))
+        )
+    return Section("The settings' effects", blocks)
+
+
+def _settings(run: Run) -> Section:
+    settings = {name: value for name, value in run.settings.items() if name not in INCIDENTAL}
+    shared, space = settings["settings"], settings["space"]
+    own = {name: value for name, value in settings.items() if name not in ("settings", "space")}
+    own["seed"] = spans(range(own["seed"], own["seed"] + own["seeds"]))
+    own |= {
+        "trained by emcomm": provenance.trained_by(run),
+        "report by emcomm": provenance.this_version(),
+    }
+    file = {"sweep.yaml": yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)}
+    blocks: list[Block] = [
+        Command(
+            "To repeat this sweep in a new folder, save this file and run:",
+            ["emcomm", "sweep", *file],
+            file,
+        ),
+        provenance.settings_table("The sweep's own settings.", own),
+        provenance.settings_table("The settings that vary.", space),
+    ]
+    if shared:
+        blocks.append(provenance.settings_table("What was set for all trials.", shared))
+    if run.folder.has(_BEST) and isinstance(best := yaml.safe_load(run.folder.read(_BEST)), dict):
+        caption = f"Every setting of the best trial, as in {_BEST}."
+        blocks.append(provenance.settings_table(caption, provenance.deciding(best)))
+    return Section("Settings", blocks)
+
+
+def sections(run: Run, trials: pd.DataFrame, curves: pd.DataFrame, tables: Tables) -> list[Section]:
+    settings, failures = run.settings, tables["failures"]
+    varied, metric = list(settings["space"]), settings["metric"]
+    parts = [opening(*_in_short(trials, tables, settings))]
+    if len(tables["ranking"]):
+        caption = "Means over the seeds. The best trials are in color, with 95% intervals."
+        draw = partial(figures.curves, curves, tables["learning"], varied, metric)
+        learning = Section("Learning", [Plot("curves", caption, draw, [metric])])
+        parts += [_ranking(tables, settings), _effects(tables, settings), learning]
     if len(failures):
-        parts.append(
-            Section("Failures", [Table("Going on with the sweep retries these.", failures)])
-        )
-    if settings["settings"]:
-        shared = pd.DataFrame(settings["settings"].items(), columns=["setting", "value"])
-        caption = "What all trials share, beside the task's defaults."
-        parts.append(Section("Settings", [Table(caption, shared.astype(str))]))
-    return parts
+        table = Table("Going on with the sweep retries these.", failures, settings=varied)
+        parts.append(Section("Failures", [table]))
+    return [*parts, _settings(run)]

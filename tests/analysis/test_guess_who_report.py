@@ -30,6 +30,9 @@ def test_a_question_about_glasses_is_found_and_a_random_one_is_not(simulate):
     board.history.modes[-1, 0, 0] = glasses + 2 * np.random.default_rng(0).integers(2, size=24)
     found = board.meanings(0).query("p < 0.05")
     assert found[["question", "attribute"]].to_numpy().tolist() == [[0, "glasses"]]
+    board.history.modes[-1, 0, 0] = 1 - glasses
+    (row,) = board.meanings(0).query("p < 0.05").itertuples()
+    assert (row.answer, row.with_attribute, row.without_attribute, row.link) == (0, 1, 0, "strong")
 
 
 def test_the_report_shows_the_language(simulate):

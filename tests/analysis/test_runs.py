@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -13,26 +12,7 @@ from emcomm.analysis import analyze, measure
 from emcomm.experiment.runs import Run
 from emcomm.tasks.color.chips import CELLS
 from tests.support.command_line import printed, refusal, result
-
-HOSTILE = "=<img src=x onerror=alert(1)> $\\bad{$ 色"
-BROWSER_FLAGS = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-    *("--disable-component-update", "--disable-sync"),
-]
-
-
-@pytest.fixture(scope="module")
-def isolated(tmp_path_factory):
-    """Two runs, each of two communities that never meet."""
-    out, society = tmp_path_factory.mktemp("runs") / HOSTILE, {"communities": 2, "mixing": 0}
-    size = {"population": 10, "seeds": 2, "rounds": 400, "workers": 0, "device": "cpu"}
-    engine.simulate(out=out, society=society, progress=False, **size)
-    return out
-
-
-@pytest.fixture(scope="module")
-def analysis(isolated):
-    return analyze(isolated)
+from tests.support.runs import HOSTILE
 
 
 @pytest.fixture
@@ -89,41 +69,6 @@ def test_files_are_written_beside_the_runs_own(isolated, analysis):
     assert pd.read_csv(out / "tables/runs.csv").folder[0] == f"'{HOSTILE}"
     assert "inside a run's table" in refusal("analyze", isolated, "--out", isolated / "metrics/x")
     assert "seed" in Run(isolated).table("runs")
-
-
-def test_the_report_in_a_browser(isolated, analysis):
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs chromium on PATH")
-    playwright = pytest.importorskip("playwright.sync_api")
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    address, faults, requests = (isolated / "analysis/report.html").as_uri(), [], []
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(
-            executable_path=chromium, args=BROWSER_FLAGS, chromium_sandbox=not is_root
-        ).new_page()
-        for event in ("pageerror", "console", "dialog"):
-            page.on(event, lambda fault: faults.append(fault))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(address)
-
-        def fills():
-            return page.eval_on_selector_all("#map rect", "r => r.map(c => c.getAttribute('fill'))")
-
-        assert HOSTILE in page.inner_text("h1")
-        widths = page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth)")
-        assert len(widths) == len(analysis.figures)
-        assert all(widths)
-        page.select_option("#map-language", label=f"{HOSTILE}, run 1, community 1")
-        final, terms = fills(), analysis.tables["languages"].terms.iloc[-1]
-        assert (len(final), len(set(final))) == (330, terms)
-        assert page.inner_text("#map-status") == f"round 400, {terms} terms"
-        page.press("#map-round", "Home")
-        assert page.inner_text("#map-status").startswith("round 0,")
-        assert fills() != final
-        page.check("#map-chips")
-        assert len(set(fills())) > 300
-    assert not faults
-    assert len([url for url in requests if not url.startswith("data:")]) == 1
 
 
 def test_comparison_with_people(isolated, shared_data, tmp_path):

@@ -16,6 +16,7 @@ from emcomm.experiment import checkpoints
 from emcomm.experiment.runs import Run
 from emcomm.experiment.settings import Stored, read_assignments
 
+HOSTILE = "=<img src=x onerror=alert(1)> $\\bad{$ 色"
 EMCOMM = str(Path(sys.executable).with_name("emcomm"))
 
 
