@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_DIFFERENCES = 20
-_HEADLINE = ["condition", "n", "reward", "terms", "agreement", "dialects", "kl_loss", "human_rand"]
-_HEADLINE += ["held_out_reward", "held_out_accuracy", "topsim", "length"]
+_HEADLINE = ["reward", "held_out_reward", "topsim", "terms", "agreement", "human_rand", "kl_loss"]
+_MOST_COLUMNS = 6
+"""With the condition and its runs. More would not fit in a terminal."""
 
 
 def _print_differences(differences: "pd.DataFrame") -> None:
@@ -56,7 +57,8 @@ def analyze(
         compared = [] if differences is None else as_records(differences)
         print_json(result.files | found | {"differences": compared})
         return
-    print_frame(summary.filter(_HEADLINE).rename(columns={"n": "runs"}))
+    headline = summary.filter(["condition", "n", *_HEADLINE]).dropna(axis="columns", how="all")
+    print_frame(headline.rename(columns={"n": "runs"}), _MOST_COLUMNS)
     if differences is not None:
         _print_differences(differences)
     console().print(f"\nReport: {result.files['report']}", soft_wrap=True)

@@ -117,11 +117,8 @@ def efficiency_planes(tables: Tables, measures: Sequence[str], colors: Colors) -
                     axes, rows, "terms", measure, color, label=name, ls=style, linewidth=1.1
                 )
         _dots(axes, tables, "terms", measure, colors)
-        # The interval of two languages is so wide that it would squeeze all else.
-        drawn = np.concatenate([np.asarray(line.get_ydata(), float) for line in axes.lines])
-        low, high = np.nanmin(drawn), np.nanmax(drawn)
-        room = 0.08 * (high - low) or 0.1
-        axes.set(xlabel="terms", ylabel=describe(measure).title, ylim=(low - room, high + room))
+        axes.set(xlabel="terms", ylabel=describe(measure).title)
+        plotting.fit_to_means(axes, room=0.08)
         plotting.whole_numbers(axes)
     plotting.legend(figure, grid[0])
     return figure

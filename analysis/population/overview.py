@@ -18,7 +18,13 @@ from emcomm.populations.lexicons import COMMUNITY_MEASURES
 _MOST_NOTES = 10
 _GAMES = {"color": "the color game", "guess-who": "Guess Who", "signal": "the signalling game"}
 _SOCIETIES = {"complete": "who could all meet", "edges": "on the network in society.edges"}
-_OF_SEVERAL_AGENTS = {"agreement", "shared_terms", "dialects", *COMMUNITY_MEASURES}
+_OF_SEVERAL_AGENTS = {
+    "agreement",
+    "shared_terms",
+    "dialects",
+    "synchronisation",
+    *COMMUNITY_MEASURES,
+}
 _ALSO_COMPARED = ["dialects", "kl_loss", "epsilon", "human_rand"]
 
 

@@ -8,8 +8,10 @@ from emcomm.analysis.population.games import GameAnalysis
 from emcomm.analysis.population.history import History
 from emcomm.analysis.population.overview import in_short, results
 from emcomm.analysis.population.society import society
+from emcomm.analysis.population.tables import repeats
 from emcomm.analysis.report import Measure, Section
 from emcomm.analysis.report.frames import Tables
+from emcomm.analysis.report.glossary import describe
 from emcomm.experiment.wording import counted
 
 
@@ -27,10 +29,20 @@ def _joined(common: Section, own: Sequence[Section]) -> Section:
     return common
 
 
+def _rewards_that_are_accuracy(tables: Tables) -> dict[str, Measure]:
+    """Where a game logs its reward again as accuracy, the page shows it once, under that name."""
+    curves, names = tables["curves"], {}
+    for prefix in ("", "held_out_"):
+        reward, accuracy = f"{prefix}reward", f"{prefix}accuracy"
+        if {reward, accuracy} <= {*curves} and repeats(curves, accuracy, reward):
+            names[reward] = describe(accuracy)
+    return names
+
+
 def sections(
     histories: Sequence[History], games: Sequence[GameAnalysis], tables: Tables
 ) -> list[Section]:
-    measures: dict[str, Measure] = {}
+    measures = _rewards_that_are_accuracy(tables)
     for game in games:
         if len(game.histories) == len(histories):  # another game may mean something else by them
             measures |= game.measures

@@ -31,15 +31,17 @@ _MOST_CURVE_POINTS = 200
 
 def logged_measures(tables: Tables) -> list[str]:
     """The columns of the runs' `metrics` that have values, but for those that repeat another."""
-    curves = tables["curves"]
-    means = curves.columns.drop(["condition", "round", "n"])[:: len(ENDS)]
-    names: list[str] = []
-    for name in means:
-        known = curves[name].dropna()
-        is_repeat = known.nunique() > 1 and any(known.equals(curves[n][known.index]) for n in names)
-        if len(known) and not is_repeat:
+    curves, names = tables["curves"], list[str]()
+    for name in curves.columns.drop(["condition", "round", "n"])[:: len(ENDS)]:
+        if curves[name].notna().any() and not any(repeats(curves, name, n) for n in names):
             names.append(name)
     return names
+
+
+def repeats(curves: pd.DataFrame, name: str, other: str) -> bool:
+    """Whether a measure changes, and equals another wherever it is known."""
+    known = curves[name].dropna()
+    return bool(known.nunique() > 1 and np.allclose(known, curves[other][known.index]))
 
 
 def _is_number(kind: Any) -> bool:

@@ -24,7 +24,7 @@ class Measure(NamedTuple):
 
 Measures = Mapping[str, Measure]
 _VARIANTS = {
-    r"held_out_(.+)": ("{}, held out", "On stimuli that were kept out of training."),
+    r"held_out_(.+)": ("held-out {}", "On stimuli that were kept out of training."),
     r"combination_(.+)": (
         "{}, new combinations",
         "On combinations that were kept out of training.",

@@ -1,5 +1,6 @@
 """Draws a plot as PNG and PDF, and once more for narrow windows."""
 
+import gc
 import io
 import warnings
 from collections.abc import Iterator
@@ -31,6 +32,20 @@ def _style() -> Iterator[None]:
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
+
+
+@contextmanager
+def _collecting_afterwards() -> Iterator[None]:
+    """A figure is a great many objects that all live until it is saved. Looking for garbage among
+    them meanwhile takes a tenth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.collect(0)
+            gc.enable()
 
 
 def draw(plot: Plot) -> Figure:
@@ -76,6 +91,11 @@ def _can_stack(figure: Figure) -> bool:
 
 
 def render(plot: Plot) -> Images:
+    with _collecting_afterwards():
+        return _render(plot)
+
+
+def _render(plot: Plot) -> Images:
     with _style():
         figure, pdf = plot.draw(), io.BytesIO()
         inches, can_stack = figure.get_figwidth(), _can_stack(figure)

@@ -12,6 +12,7 @@ import jinja2
 
 from emcomm.analysis.report import cells, frames, images, latex
 from emcomm.analysis.report.blocks import Block, Command, Plot, Section, Table
+from emcomm.analysis.report.font import small_font
 from emcomm.analysis.report.glossary import Measure, Measures, describe
 from emcomm.experiment.folder import Folder
 from emcomm.experiment.report_folder import REPORT
@@ -134,6 +135,7 @@ def write_report(folder: Folder, title: str, sections: Sequence[Section]) -> Non
         lstrip_blocks=True,
     )
     templates.filters["wrapping"] = cells.wrapping
-    prepared = [_section(section, folder) for section in sections]
+    with small_font():
+        prepared = [_section(section, folder) for section in sections]
     page = templates.get_template(REPORT).render(title=title, sections=prepared)
     folder.write(REPORT, page.encode())

@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib import ticker
 from matplotlib.artist import Artist
@@ -23,6 +24,7 @@ STYLE: dict[Any, Any] = {
     "text.usetex": False,
     "font.size": 9,
     "axes.titlesize": 9,
+    "axes.titley": 1.0,  # which spares measuring each panel once more
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -32,6 +34,7 @@ STYLE: dict[Any, Any] = {
 WIDE, NARROW = 9.0, 3.7
 """Inches, of a figure with several panels and of one on a phone."""
 _SINGLE = 5.6
+_MOST_TICKS = 5
 LEGEND_LINE = 0.2
 _LONGEST_LABEL, _LONGEST_AXIS_TITLE = 40, 30
 
@@ -76,6 +79,8 @@ def panels(
     grid = figure.subplots(rows, columns, squeeze=False, **shared).ravel().tolist()
     for spare in grid[count:]:
         spare.remove()
+    for axes in grid[:count]:
+        axes.locator_params(nbins=_MOST_TICKS)
     return figure, grid[:count]
 
 
@@ -86,6 +91,17 @@ def band(axes: Axes, table: pd.DataFrame, x: str, y: str, color: str, **line: An
     if table[f"{y}_low"].notna().any():
         ends = table[f"{y}_low"], table[f"{y}_high"]
         axes.fill_between(table[x], *ends, color=color, alpha=0.2, linewidth=0)
+
+
+def fit_to_means(axes: Axes, room: float = 0.35) -> None:
+    """Let intervals reach only so far past the lines' range. Those of two or three runs can be so
+    wide that they would flatten every line."""
+    drawn = [line.get_ydata() for line in axes.lines if line.get_transform() is axes.transData]
+    values = np.concatenate([[], *drawn]).astype(float)
+    values = values[np.isfinite(values)]
+    if axes.get_yscale() == "linear" and len(values) and (extra := room * np.ptp(values)):
+        low, high = axes.get_ylim()
+        axes.set_ylim(max(low, values.min() - extra), min(high, values.max() + extra))
 
 
 def bands(
@@ -104,6 +120,7 @@ def bands(
             band(axes, rows, x, y, colored[name], label=label(name), **line)
     for axes, title in zip(grid, ys.values(), strict=True):
         axes.set(xlabel=x.replace("_", " "), ylabel=textwrap.fill(title, _LONGEST_AXIS_TITLE))
+        fit_to_means(axes)
 
 
 def mark(axes: Axes, x: float, name: str, color: str = DARK) -> None:
@@ -140,7 +157,7 @@ def log_ticks(axes: Axes, values: Sequence[float]) -> None:
 
 
 def whole_numbers(axes: Axes) -> None:
-    axes.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True))
+    axes.xaxis.set_major_locator(ticker.MaxNLocator(_MOST_TICKS, integer=True))
 
 
 def scale_to_fit(axes: Axes, which: str, values: "pd.Series[float]", span: float = 30) -> None:
@@ -148,6 +165,7 @@ def scale_to_fit(axes: Axes, which: str, values: "pd.Series[float]", span: float
     positive = values[values > 0]
     if (values < 0).any() or not positive.max() > span * positive.min():
         return
+    axes.autoscale(axis="x" if which == "x" else "y")
     scale = axes.set_xscale if which == "x" else axes.set_yscale
     if (values == 0).any():
         scale("symlog", linthresh=10.0 ** math.floor(math.log10(positive.min())), linscale=0.5)

@@ -73,6 +73,7 @@ def curves(
         name = _name(steps.astype(object).iloc[0], varied)
         plotting.band(axes, steps, "step", metric, color, label=name)
     plotting.scale_to_fit(axes, "y", means, span=1000)
+    plotting.fit_to_means(axes)
     axes.set(xlabel="step", ylabel=describe(metric).title)
     plotting.legend(figure, axes, title=", ".join(varied) if len(varied) <= 2 else None)
     return figure
