@@ -13,7 +13,9 @@ from emcomm.experiment.wording import shown, shown_setting
 
 _MOST_KEYS = 3
 _DECIMALS = {COUNT: 1, "%": 1, SHARE: 3, "−1 to 1": 3, "Rand index": 3, "1 or 0": 0}
-_RANGES = {COUNT: (0, math.inf), SHARE: (0, 1), "−1 to 1": (-1, 1), "Rand index": (-1, 1)}
+_NEVER_NEGATIVE = (COUNT, "bits", "symbols", "ratio", "squared input units", "squared code units")
+_RANGES = dict.fromkeys(_NEVER_NEGATIVE, (0.0, math.inf))
+_RANGES |= {SHARE: (0, 1), "−1 to 1": (-1, 1), "Rand index": (-1, 1)}
 _PADDING, _SWATCH = 14, 16
 _BOLD, _PLAIN, _SMALL = 9.0, 8.2, 6.1
 """Pixels for a letter, in a wide font."""
