@@ -101,7 +101,9 @@ def test_human_like(tmp_path, monkeypatch, shared_data):
         "even": 55,
         "odd": 53,
     }
-    assert "another prior" in refusal(*command, "--prior", shared_data / "wcs/prior_2018.csv")
+    other = ("--prior", shared_data / "wcs/prior_2018.csv")
+    assert "'prior' differs" in refusal(*command, *other)
+    assert "another prior" in refusal(*command, *other, "--step", "tables")
 
 
 def test_bad_input_is_refused_before_training(tmp_path):
