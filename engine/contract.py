@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emcomm.engine.dialogue import play_moves
 from emcomm.engine.inputs import read_inputs
+from emcomm.engine.moves import play_moves
 from emcomm.engine.recording.speech import vocabulary
 from emcomm.engine.settings import resolve
 from emcomm.engine.training.job import Assignment, Job

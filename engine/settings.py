@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, create_model, model_validator
 
+from emcomm.engine.agents.settings import InitSettings, Numbers
 from emcomm.engine.games import GameType, find_game
 from emcomm.engine.trainers import TRAINERS, Trainer, TrainerName
 from emcomm.experiment.errors import EmcommError, suggestion
@@ -41,6 +42,7 @@ class Simulation(Settings):
     game: GameSettings = GameSettings()
     society: SocietySettings = SocietySettings()
     optimizer: OptimizerSettings = OptimizerSettings()
+    init: InitSettings = InitSettings()
     trainer: TrainerName = "engine"
     """`engine` is the fastest. `rllib` trains the same networks and losses in RLlib Learners.
     `ppo` is RLlib's stock PPO, with its own networks, on the rules of the game."""
@@ -58,6 +60,8 @@ class Simulation(Settings):
     """Agents, spread over the population, who all play each other at the end for `matches`."""
     checkpoint_every: int | None = Field(None, ge=1)
     """Rounds between checkpoints. By default every 30 seconds, or less often if they are slow."""
+    keep_rounds: Numbers = Field(default_factory=list, max_length=10_000)
+    """Rounds whose weights are kept beside the last one's, for `load` and `init.round`."""
     workers: int | None = Field(None, ge=0, le=100_000)
     """Ray actors. 0 runs in this process, without Ray. By default as many as help."""
     threads: int = Field(1, ge=1, le=1024)
@@ -95,6 +99,20 @@ class Simulation(Settings):
             )
         return self
 
+    @model_validator(mode="after")
+    def _check_agents(self) -> Self:
+        sources, groups = len(self.init.sources), self.society.groups
+        if sources > 1 and sources != groups:
+            raise ValueError(
+                f"init names {sources} runs, one for each community; "
+                f"set society.communities={sources}"
+            )
+        if self.init.separately and self.population > 1:
+            raise ValueError("init.separately gives each run one agent; set population=1")
+        if (last := max(self.keep_rounds, default=0)) > self.rounds:
+            raise ValueError(f"keep_rounds has round {last}, but there are only {self.rounds}")
+        return self
+
     @property
     def chosen_trainer(self) -> Trainer:
         return TRAINERS[self.trainer]
@@ -107,7 +125,7 @@ class Simulation(Settings):
         of_agents = [name for name, field in of_game if OF_AGENTS in field.metadata]
         suitable = [name for name, trainer in TRAINERS.items() if trainer.uses_game_agents]
         yield Need(
-            " ".join(["optimizer", *of_agents]),
+            " ".join(["optimizer", "init", "keep_rounds", *of_agents]),
             f"trainer={' or '.join(suitable)}",
             self.trainer in suitable,
         )

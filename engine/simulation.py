@@ -30,7 +30,7 @@ from emcomm.experiment.settings import Assignments, ConfigFile, given_layers
 from emcomm.experiment.training_loop import train_to_end
 from emcomm.populations.game import Game
 
-_CLAIMED = (*records.TABLES, checkpoints.FOLDER)
+_CLAIMED = (*records.TABLES, checkpoints.FOLDER, checkpoints.KEPT)
 _LOSSES_IN_A_ROW = 3
 _log = logging.getLogger("emcomm")
 

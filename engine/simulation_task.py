@@ -26,6 +26,7 @@ _UNRECORDED = {"sampled_games": 0, "panel": 0}  # a trial keeps no games, only m
 
 class SimulationTask(Task[Simulation]):
     reserved = Task.reserved | {"workers", "address", "resource_wait", "checkpoint_every"}
+    reserved |= {"keep_rounds"}
     presets: ClassVar[Mapping[str, Tree]] = {
         "color-noise": {
             "metric": "reward",
@@ -62,7 +63,9 @@ class SimulationTask(Task[Simulation]):
         """A game's figures are known once it has been examined, so two newborns are."""
         settings = self.settings
         small = {"population": min(settings.population, 2), "society": {}, "exam_games": 1}
-        job = self._job(inputs, **small, seeds=1, workers=0, trainer="engine", **_UNRECORDED)
+        job = self._job(
+            inputs, **small, init={}, seeds=1, workers=0, trainer="engine", **_UNRECORDED
+        )
         worker = Worker(job, Assignment(range(1)), "cpu", 0)
         report, records = worker.advance(0), Records(job.simulation(), worker.shard.game, inputs, 0)
         metrics = records.tables(0, report.observation, report.games, np.zeros(1))["metrics"]

@@ -1,18 +1,21 @@
 """Checkpoints: safetensors pieces, made current by replacing one small manifest."""
 
+import json
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+import numpy as np
+from pydantic import BaseModel, PrivateAttr, ValidationError
 from safetensors.numpy import load, save
 
-from emcomm.experiment.arrays import Arrays
+from emcomm.experiment.arrays import Arrays, Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder
 from emcomm.experiment.formats import FORMAT_VERSION
 
 FOLDER = "checkpoint"
+KEPT = "weights"
 _MANIFEST = f"{FOLDER}/manifest.json"
 
 
@@ -24,28 +27,85 @@ class Checkpoint(BaseModel):
     parts: dict[str, int] = {}
     """How many files each growing table had. Format 1 does not say."""
 
+    _home: str = PrivateAttr(FOLDER)
+
+    def _name(self, number: int) -> str:
+        return _piece(self._home, self.step, number)
+
+    def piece(self, folder: Folder, number: int) -> Arrays:
+        name, checksum = self._name(number), self.checksums[number]
+        if not folder.has(name) or zlib.crc32(data := folder.read(name)) != checksum:
+            raise EmcommError(f"{folder}/{name} is missing or damaged")
+        return load(data)
+
     def read(self, folder: Folder) -> Iterator[Arrays]:
-        for number, checksum in enumerate(self.checksums):
-            name = _piece(self.step, number)
-            if not folder.has(name) or zlib.crc32(data := folder.read(name)) != checksum:
-                raise EmcommError(f"{folder}/{name} is missing or damaged")
-            yield load(data)
+        return (self.piece(folder, number) for number in range(len(self.checksums)))
+
+    def peek(self, folder: Folder, number: int, name: str) -> Ints | None:
+        """One array of integers in a piece, unchecked, or None if it cannot be read.
+
+        Safetensors can read part of a local file only, so this follows the file's header itself.
+        """
+        try:
+            with folder.filesystem.open_input_file(folder.path(self._name(number))) as file:
+                size = min(int.from_bytes(file.read(8), "little"), file.size())
+                start, end = json.loads(file.read(size))[name]["data_offsets"]
+                length = min(end - start, file.size())
+                return np.frombuffer(file.read_at(length, 8 + size + start), "<i8")
+        except (OSError, ValueError, LookupError, TypeError):
+            return None
 
 
-def _piece(step: int, number: int) -> str:
-    return f"{FOLDER}/{step:010d}/{number:05d}.safetensors"
+def _piece(home: str, step: int, number: int) -> str:
+    return f"{home}/{step:010d}/{number:05d}.safetensors"
+
+
+def _kept_manifest(step: int) -> str:
+    return f"{KEPT}/{step:010d}/manifest.json"
+
+
+def _read_manifest(folder: Folder, name: str) -> Checkpoint | None:
+    if not folder.has(name):
+        return None
+    try:
+        checkpoint = Checkpoint.model_validate(folder.read_json(name))
+    except ValidationError:
+        raise EmcommError(f"{folder}/{name} is damaged") from None
+    if checkpoint.format_version > FORMAT_VERSION:
+        raise EmcommError(f"the checkpoint in {folder} needs a newer emcomm")
+    checkpoint._home = name.partition("/")[0]
+    return checkpoint
 
 
 def latest(folder: Folder) -> Checkpoint | None:
-    if not folder.has(_MANIFEST):
-        return None
-    try:
-        checkpoint = Checkpoint.model_validate(folder.read_json(_MANIFEST))
-    except ValidationError:
-        raise EmcommError(f"{folder}/{_MANIFEST} is damaged") from None
-    if checkpoint.format_version > FORMAT_VERSION:
-        raise EmcommError(f"the checkpoint in {folder} needs a newer emcomm")
-    return checkpoint
+    return _read_manifest(folder, _MANIFEST)
+
+
+def kept(folder: Folder, step: int) -> Checkpoint | None:
+    return _read_manifest(folder, _kept_manifest(step))
+
+
+def kept_steps(folder: Folder) -> list[int]:
+    steps = (int(name) for name in folder.names(KEPT) if name.isdecimal())
+    return [step for step in steps if folder.has(_kept_manifest(step))]
+
+
+def _write_pieces(folder: Folder, home: str, step: int, pieces: Iterable[Arrays]) -> list[int]:
+    """Returns their checksums."""
+    folder.remove(f"{home}/{step:010d}")
+    checksums = []
+    for number, arrays in enumerate(pieces):
+        data = save(arrays)
+        folder.write(_piece(home, step, number), data)
+        checksums.append(zlib.crc32(data))
+    return checksums
+
+
+def keep(folder: Folder, step: int, pieces: Iterable[Arrays]) -> None:
+    """Save pieces that no later step replaces."""
+    checksums = _write_pieces(folder, KEPT, step, pieces)
+    manifest = Checkpoint(step=step, progress={}, checksums=checksums)
+    folder.write_json(_kept_manifest(step), manifest.model_dump())
 
 
 def write(
@@ -56,15 +116,9 @@ def write(
     parts: dict[str, int],
 ) -> None:
     """Save a later step. The earlier checkpoint stays current until this one is whole."""
-    current = f"{step:010d}"
-    folder.remove(f"{FOLDER}/{current}")
-    checksums = []
-    for number, arrays in enumerate(pieces):
-        data = save(arrays)
-        folder.write(_piece(step, number), data)
-        checksums.append(zlib.crc32(data))
+    checksums = _write_pieces(folder, FOLDER, step, pieces)
     manifest = Checkpoint(step=step, progress=progress, checksums=checksums, parts=parts)
     folder.write_json(_MANIFEST, manifest.model_dump())
     for name in folder.names(FOLDER):
-        if name.isdigit() and name != current:
+        if name.isdigit() and name != f"{step:010d}":
             folder.remove(f"{FOLDER}/{name}")

@@ -18,8 +18,9 @@ from emcomm.experiment.settings import Tree, dotted
 
 INCIDENTAL = frozenset(
     {"workers", "threads", "device", "cuda_graphs", "address", "resource_wait", "checkpoint_every"}
+    | {"keep_rounds"}
 )
-"""Settings that say where a job runs, and do not change its results."""
+"""Settings that say where a job runs or what it keeps, and do not change its results."""
 Digests = Mapping[str, str]
 """A short hash of each of a job's inputs, by name."""
 _DIGITS = 16

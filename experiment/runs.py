@@ -4,7 +4,7 @@ import io
 import platform
 import time
 import zipfile
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from importlib import metadata
@@ -131,8 +131,14 @@ class Run:
     @cached_property
     def inputs(self) -> Arrays:
         """The data that the run was given, so that it does not depend on the user's files."""
+        return self.read_inputs(lambda name: True)
+
+    def read_inputs(self, is_wanted: Callable[[str], bool]) -> Arrays:
+        folder = self.folder
         try:
-            return dict(np.load(io.BytesIO(self.folder.read(INPUTS)), allow_pickle=False))
+            file = folder.path(INPUTS) if folder.is_local else io.BytesIO(folder.read(INPUTS))
+            with np.load(file, allow_pickle=False) as archive:
+                return {name: archive[name] for name in archive if is_wanted(name)}
         except (OSError, ValueError, EOFError, zipfile.BadZipFile):
             raise EmcommError(f"{self.folder}/{INPUTS} is missing or damaged") from None
 

@@ -48,6 +48,10 @@ class Trainee(ABC):
     def export(self) -> tuple[dict[str, Any], Iterable[Arrays]]:
         """What `restore` needs: JSON for the checkpoint's `progress`, and its pieces."""
 
+    def kept(self) -> Iterable[Arrays] | None:
+        """Pieces to keep for good beside this step's checkpoint, which the next one replaces."""
+        return None
+
     def rewritten(self, is_start: bool) -> Tables:
         """Files to replace, by path: at the start, and whenever rows are written."""
         return {}
@@ -73,6 +77,8 @@ class _Saver:
         trainee, started = self._trainee, time.monotonic()
         self.flush()  # first, so that no row up to a checkpoint is ever missing
         parts = count_parts(self._folder, trainee.streamed, trainee.step)
+        if (pieces := trainee.kept()) is not None:
+            checkpoints.keep(self._folder, trainee.step, pieces)
         checkpoints.write(self._folder, trainee.step, *trainee.export(), parts)
         now = time.monotonic()
         self._due_at = now + max(_CHECKPOINT_SECONDS, (now - started) / _CHECKPOINT_TIME_FRACTION)

@@ -3,6 +3,7 @@
 Tensors hold many pairs at once, and many games for each pair: `[pairs, features, games]`.
 """
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from pydantic import Field
 from torch import Tensor
 
 from emcomm.experiment.arrays import Arrays, Ints
+from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.settings import Settings
 from emcomm.populations import ops
 from emcomm.populations.draws import Draws
@@ -177,6 +179,16 @@ class Game(ABC, Generic[OwnSettings]):
         measures of language logged for each agent."""
         return None
 
+    def table_columns(self, stimuli: Ints) -> Mapping[str, npt.NDArray[Any]]:
+        """The columns by which a table of a language may tell these stimuli apart."""
+        meanings = self.meanings_of(stimuli)
+        return {} if meanings is None else meanings.columns
+
+    def features_of(self, inputs: Tensor) -> Tensor:
+        """`[features, n]`: how `[n, ...]` inputs look to a loaded agent. They need not be among
+        the stimuli."""
+        return inputs.flatten(1).T
+
     def appearance(self, stimulus: Tensor) -> Tensor:
         """`[pairs, features, games]`, for `[pairs, games]` stimuli."""
         return ops.look_up(self.features[None], stimulus)
@@ -234,6 +246,39 @@ class Game(ABC, Generic[OwnSettings]):
             is_eos = (message == self.eos).long()
             said = said * (is_eos.cumsum(1) == is_eos)  # no EOS came before
         return said.sum(1)
+
+    def speech_for(
+        self, speaker: Weights, seen: Tensor, message: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """For `[1, features, games]` that need not be any stimulus's: the `[1, positions, games]`
+        message, greedy unless it is given, and its logits, `[1, symbols, positions, games]`.
+
+        By default `describe` is asked, in a copy of the game that has these features.
+        """
+        other, games = copy.copy(self), seen.shape[2]
+        # Their number must differ from the stimuli's, to show whether `describe` has read them.
+        spare = seen[0, :, : int(games == len(self.stimuli))]
+        other.features = torch.cat([seen[0], spare], 1)
+        logits = other.describe(speaker) if self.describes else None
+        if logits is None or logits.shape[3] != other.features.shape[1]:
+            raise EmcommError("to speak of new inputs, the game must define `speech_for`")
+        logits = logits[..., :games]
+        return logits.argmax(1) if message is None else message, logits
+
+    def scores_for(
+        self, listener: Weights, message: Tensor, candidates: Tensor | None
+    ) -> Tensor | None:
+        """`[agents, choices, games]`: the logits of each listener's guess, given the
+        `[agents, moves, games]` before it and any candidates' `[agents, features, choices, games]`.
+
+        Without them, a loaded listener and a vote have only the guess to go by.
+        """
+        return None
+
+    def guess_from(self, deal: Deal, scores: Tensor) -> Tensor:
+        """`[pairs, games]`, from `scores_for`. A game may have scores of another shape, such as
+        `[pairs, values, attributes, games]`, if it says here what guess they make."""
+        return scores.argmax(1)
 
     def interpret(self, listener: Weights) -> Tensor | None:
         """`[agents, words]`: the stimulus that each word calls up, where it does so on its own."""

@@ -22,6 +22,11 @@ from emcomm.populations.stack import Weights
 _LISTED_OBJECTS, _EXAM_GAMES = 1000, 2000
 
 
+def _reversed(tensor: Tensor) -> Tensor:
+    """Between games first and games last, with the pairs staying in front."""
+    return tensor.permute(0, *range(tensor.ndim - 1, 0, -1))
+
+
 class ModuleGame(Game[OwnSettings]):
     """A speaker describes an object, and a listener says which it was.
 
@@ -58,7 +63,9 @@ class ModuleGame(Game[OwnSettings]):
         self.exams = list(self._parts)
         self.networks = {role: self._stated(role) for role in ROLES}
         newborn = copies(self.architectures["speaker"].newborn())
-        length, self._words = self._speak(newborn, table.looks[None, [0, -1]])[1].shape[2:]
+        message, logits, *_ = self._speak(newborn, table.looks[None, [0, -1]])
+        length, self._words = logits.shape[2:]
+        self._is_relaxed = message.is_floating_point()
         guess = Turn("listener", self.candidates or len(table))
         self.turns = [*[Turn("speaker", self._words)] * length, guess]
 
@@ -179,6 +186,15 @@ class ModuleGame(Game[OwnSettings]):
 
     def logits_for(self, speaker: Weights, stimulus: Tensor) -> Tensor:
         return self._speak(copies(speaker), self._table.looks[stimulus])[1].permute(0, 3, 2, 1)
+
+    def scores_for(self, listener: Weights, message: Tensor, candidates: Tensor | None) -> Tensor:
+        heard = one_hot(message.mT, self._words).float() if self._is_relaxed else message.mT
+        shape = self._table.looks.shape[1:]
+        shown = [] if candidates is None else [torch.unflatten(_reversed(candidates), 3, shape)]
+        return _reversed(copies(listener)(heard, *shown))
+
+    def guess_from(self, deal: Deal, scores: Tensor) -> Tensor:
+        return self._guess(_reversed(scores))
 
     def messages(self, speaker: Weights, stimuli: Tensor) -> Tensor:
         return self._symbols(self._speak(copies(speaker), self._table.looks[stimuli][None])[0]).mT

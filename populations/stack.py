@@ -16,6 +16,9 @@ from emcomm.populations.keys import Keys, stream
 
 Weights = Mapping[str, Tensor]
 LAGGED = "@lagged"
+WEIGHT = ".weight"
+"""Ends the key of each weight in a checkpoint, as against the optimiser's state."""
+MOMENTS = ".mean", ".square"
 _FLOATS_AT_ONCE = 1 << 22
 
 
@@ -117,6 +120,17 @@ class Stack:
             shaped = some.view(some.shape[0], *self.parameters[name].shape)
             taken[name] = shaped.requires_grad_(trained and name in self.means)
         return taken
+
+    def put(self, rows: Ints, weights: Arrays) -> None:
+        """Set some agents' weights, from `[agents, ...]` arrays."""
+        for name in self.weights.keys() & weights.keys():
+            stacked = self.weights[name]
+            given = torch.tensor(weights[name], dtype=stacked.dtype, device=self.device)
+            stacked[torch.from_numpy(rows)] = given.reshape(len(rows), stacked.shape[1])
+
+    def copy_weights(self, other: "Stack") -> None:
+        for name, stacked in self.weights.items():
+            stacked.copy_(other.weights[name])
 
     def changes(self, taken: Weights) -> Weights:
         """What play has changed in weights from `take`, besides `Interaction.state`."""

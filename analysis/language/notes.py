@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from emcomm.analysis.language.reading import Column
+from emcomm.experiment.language_tables import Column
 from emcomm.populations.meanings import Meanings
 from emcomm.populations.messages import Messages, lengths
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from emcomm.analysis.language import notes
-from emcomm.analysis.language.reading import Column, LanguageTable, read_language
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.folder import Location
+from emcomm.experiment.language_tables import Column, LanguageTable, read_language
 from emcomm.populations import messages
 from emcomm.populations.language import LanguageMeasures, synchronisation
 from emcomm.populations.meanings import MeaningDistance, Meanings, MessageDistance, categories

@@ -19,6 +19,7 @@ from emcomm.experiment.checkpoints import Checkpoint
 from emcomm.experiment.errors import DivergedError
 from emcomm.experiment.training_loop import Tables, Trainee
 from emcomm.populations.game import Game
+from emcomm.populations.stack import MOMENTS
 
 _RUNS, _LIVING, _EDGES = "runs/runs.parquet", "agents/living.parquet", "edges/edges.parquet"
 REWRITTEN = (_RUNS, _LIVING, _EDGES, records.STIMULI)
@@ -95,6 +96,14 @@ class Driver(Trainee):
     def export(self) -> tuple[dict[str, Any], Iterator[Arrays]]:
         return {"games": self._games.tolist(), "seconds": self._seconds.tolist()}, self._pieces()
 
+    def kept(self) -> Iterator[Arrays] | None:
+        if self.step not in self._settings.keep_rounds:
+            return None
+        return (
+            {key: array for key, array in piece.items() if not key.endswith(MOMENTS)}
+            for piece in self._pieces()
+        )
+
     def _record(self, round: int, reports: list[Report]) -> Tables:
         if not all(report.is_finite for report in reports):
             raise _diverged(round)
@@ -121,7 +130,7 @@ class Driver(Trainee):
     def _stops(self, should_pause: Callable[[], bool]) -> Iterator[int]:
         """The rounds at which workers report, up to the next checkpoint."""
         settings, stop = self._settings, self.step
-        last = schedule.next_checkpoint(settings, max(stop, 0))
+        last = schedule.next_checkpoint(settings, stop)
         while stop < last:
             stop = min(schedule.next_logged(settings, stop), stop + self._rounds_per_call, last)
             yield stop

@@ -63,19 +63,28 @@ def _overheard(shard: Shard, pupils: Pairs, speech: Speech, round: int) -> tuple
     return stimulus, heard.long().to(shard.device)
 
 
+def imitate(shard: Shard, pupils: Pairs, stimulus: Tensor, message: Tensor) -> None:
+    """One step of the pupils' speakers towards saying these messages about these stimuli."""
+    index = shard.index("speaker", pupils, learns=True)
+    weights = shard.weights("speaker", index, trained=True)
+    loss = shard.game.log_likelihood(weights, stimulus, message).sum() / -stimulus.shape[1]
+    learner = [Update("speaker", index, weights)]
+    shard.descend(shard.gradients(loss, learner), learner)
+
+
+def listen_to_oneself(shard: Shard, pupils: Pairs, lessons: int) -> None:
+    for lesson in range(lessons):
+        alone = pupils._replace(keys=keys.fold(pupils.keys, lesson))
+        indices = shard.indices(PairBatch(alone, alone), ["listener"])
+        shard.learn(shard.play(indices, learners=["listener"]))
+
+
 def teach(shard: Shard, speech: Speech, round: int) -> None:
-    society, game, lessons = shard.society, shard.game, shard.settings.society.lessons
+    society, lessons = shard.society, shard.settings.society.lessons
     for block in shard.blocks():
         seats = shard.seats[block]
         pupils = Pairs(seats, seats, keys.fold(society.lives.keys(seats), "school"))
         stimulus, heard = _overheard(shard, pupils, speech, round)
         for _ in range(lessons):
-            index = shard.index("speaker", pupils, learns=True)
-            weights = shard.weights("speaker", index, trained=True)
-            loss = game.log_likelihood(weights, stimulus, heard).sum() / -stimulus.shape[1]
-            learner = [Update("speaker", index, weights)]
-            shard.descend(shard.gradients(loss, learner), learner)
-        for lesson in range(lessons):
-            alone = pupils._replace(keys=keys.fold(pupils.keys, lesson))
-            indices = shard.indices(PairBatch(alone, alone), ["listener"])
-            shard.learn(shard.play(indices, learners=["listener"]))
+            imitate(shard, pupils, stimulus, heard)
+        listen_to_oneself(shard, pupils, lessons)

@@ -27,7 +27,9 @@ def next_logged(settings: Simulation, after: int) -> int:
 
 def next_checkpoint(settings: Simulation, after: int) -> int:
     """The next round that is saved whatever the clock says."""
-    return min(_next_multiple(after, settings.checkpoint_every or 2**62), settings.rounds)
+    regular = _next_multiple(max(after, 0), settings.checkpoint_every or 2**62)
+    kept = (round for round in settings.keep_rounds if round > after)
+    return min(regular, settings.rounds, *kept)
 
 
 def is_snapshot(settings: Simulation, round: int) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from emcomm.engine.settings import Simulation
 from emcomm.engine.training import memory, placement
 from emcomm.engine.training.job import Assignment, Job
 from emcomm.experiment.arrays import Arrays, Ints
@@ -53,6 +54,18 @@ class Play(NamedTuple):
     updates: list[Update]
 
 
+def plan_batches(settings: Simulation, game: Game[Any]) -> int:
+    """How many pairs play at once. It also tells the game's modules whether to vectorise."""
+    capacity = max(1, _BATCH_BYTES[game.device.type] // memory.bytes_per_pair(game))
+    if game.has_modules and capacity > 1:
+        capacity *= _MODULE_BATCHES
+    # Neither test may depend on a worker's share: a loop rounds some functions otherwise.
+    is_lone_pair = settings.population * settings.seeds == 1 and game.device.type == "cpu"
+    for architecture in game.architectures.values():
+        architecture.pairwise.vectorises = capacity > 1 and not is_lone_pair
+    return capacity
+
+
 class Shard:
     """The agents that live on one worker, and how a batch of them plays and learns."""
 
@@ -73,13 +86,7 @@ class Shard:
             role: architecture.stack(self.spare_row + 1, settings.optimizer)
             for role, architecture in game.architectures.items()
         }
-        self.capacity = max(1, _BATCH_BYTES[self.device.type] // memory.bytes_per_pair(self.game))
-        if game.has_modules and self.capacity > 1:
-            self.capacity *= _MODULE_BATCHES
-        # Neither test may depend on this worker's share: a loop rounds some functions otherwise.
-        is_lone_pair = settings.population * settings.seeds == 1 and device.type == "cpu"
-        for architecture in game.architectures.values():
-            architecture.pairwise.vectorises = self.capacity > 1 and not is_lone_pair
+        self.capacity = plan_batches(settings, game)
         self.clock, self.loss = torch.zeros((), device=device), torch.zeros((), device=device)
         self.renew(self.seats)
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from emcomm.engine.agents import founders
 from emcomm.engine.recording import observation
 from emcomm.engine.recording.observation import Observation
 from emcomm.engine.trainers import TRAINERS
@@ -46,6 +47,8 @@ class Worker:
     ) -> None:
         with compute_mode(job.settings["threads"]):
             self.shard = shard = Shard(job, self.build_game(job, device), assignment, communicator)
+            if round == 0:
+                founders.prepare(shard, job)
         self.round, self._observer = round, observation.Observer(shard)
         shard.society.skip_to(round)
         is_graphed = device == "cuda" and communicator is None and shard.settings.cuda_graphs
@@ -113,6 +116,11 @@ class Worker:
 
     def export(self, start: int, count: int) -> Arrays:
         return self.shard.export(slice(start, start + count))
+
+    def export_seats(self, seats: Ints) -> list[Arrays]:
+        """A piece for each of those that live here. They are numbered over all runs."""
+        rows = np.flatnonzero(np.isin(self.shard.seats + self.shard.first_seat, seats))
+        return [self.export(row, 1) for row in rows.tolist()]
 
     def restore(self, state: Arrays) -> None:
         self.shard.restore(state)

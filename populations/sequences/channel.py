@@ -105,6 +105,19 @@ class SequenceChannel:
         log_probs, _ = ops.choice_terms(self.speaker.logits(weights, thought, symbols), symbols)
         return (log_probs * self._spoken(symbols)).sum(1)
 
+    def speech(
+        self, weights: Weights, thought: Tensor, message: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        """`Game.speech_for`. The closing EOS is no choice, so it has no logits."""
+        steps = self.settings.max_length
+        symbols = (self.messages(weights, thought) if message is None else message)[:, :steps]
+        return self._closed(symbols), self.speaker.logits(weights, thought, symbols)
+
+    def understand(self, weights: Weights, message: Tensor) -> Tensor:
+        """`[pairs, width, 1, games]`: a listener's thought after these symbols."""
+        closed = self._closed(message[:, : self.settings.max_length])
+        return self.listener.read(weights, closed, self._spoken(closed).sum(1))
+
     def say(self, speaker: Side, thought: Tensor) -> Said:
         """`thought` is `[pairs, self.speaker.width, games]`."""
         if not speaker.training:

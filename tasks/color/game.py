@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from emcomm.experiment.arrays import Arrays
+from emcomm.experiment.arrays import Arrays, Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.populations import channels, ops
 from emcomm.populations.draws import Draws
@@ -112,6 +112,12 @@ class ColorGame(Game[ColorSettings]):
 
     def interpret(self, listener: Weights) -> Tensor:
         return ops.argmax(self._listen(listener, self._each_word))
+
+    def scores_for(self, listener: Weights, message: Tensor, candidates: Tensor | None) -> Tensor:
+        return ops.look_up(self._listen(listener, self._each_word), message[:, 0])
+
+    def table_columns(self, stimuli: Ints) -> Mapping[str, npt.NDArray[Any]]:
+        return dict(zip("Lab", self.features.numpy(force=True)[:, stimuli], strict=True))
 
     def play(self, speaker: Side, listener: Side) -> Interaction:
         settings = self.settings

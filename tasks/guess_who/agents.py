@@ -30,6 +30,10 @@ class Agents(ABC):
     def upgrade(self, state: Arrays) -> Arrays:
         return state
 
+    def evidence(self, asker: Weights, dialogue: Tensor, candidates: Tensor) -> Tensor | None:
+        """`Game.scores_for`, if the asker has beliefs. Q-values are none."""
+        return None
+
     @abstractmethod
     def play(self, answerer: Side, asker: Side) -> Interaction: ...
 

@@ -21,6 +21,20 @@ def pixels(images: npt.NDArray[Any]) -> Tensor:
     return torch.tensor(images.reshape(len(images), -1)) / 255
 
 
+def _sampled(trained: int) -> slice:
+    return slice(0, trained, -(-trained // _PORTRAITS_AT_ONCE))
+
+
+def project(new: Tensor, images: npt.NDArray[Any], trained: int, features: Tensor) -> Tensor:
+    """`[components, n]` for `[n, pixels]`. A run stores its portraits' `features` and not the
+    axes, but each axis is the sum of the centred portraits, weighted by that component."""
+    sample, known = pixels(images[_sampled(trained)]), features[:, _sampled(trained)]
+    centre = sample.mean(0)
+    axes = known @ (sample - centre)
+    axes *= (known.square().sum(1) / axes.square().sum(1))[:, None]
+    return axes @ (new - centre).T
+
+
 def principal_components(
     images: npt.NDArray[Any], trained: int, components: int, whitening: bool | None
 ) -> npt.NDArray[Any]:
@@ -29,7 +43,7 @@ def principal_components(
     Whitening makes every split of the portraits as easy to learn as any other. That suits a small
     board, which is learnt by heart, but leaves questions no reason to follow what pictures show.
     """
-    sample = pixels(images[: trained : -(-trained // _PORTRAITS_AT_ONCE)]).double()
+    sample = pixels(images[_sampled(trained)]).double()
     centre = sample.mean(0)
     axes, variances = principal_axes(sample - centre, components)
     varies = variances > 1e-8 * variances[0].clamp(min=1 / len(sample))

@@ -8,7 +8,7 @@ import numpy.typing as npt
 import torch
 from torch import Tensor
 
-from emcomm.experiment.arrays import Arrays
+from emcomm.experiment.arrays import Arrays, Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.populations.draws import Draws
 from emcomm.populations.game import Deal, Game, Interaction, Side, Turn
@@ -16,7 +16,7 @@ from emcomm.populations.stack import Weights
 from emcomm.tasks.guess_who import dealing
 from emcomm.tasks.guess_who.bounds import accuracy_bound
 from emcomm.tasks.guess_who.dial import DialAgents
-from emcomm.tasks.guess_who.features import pixels, principal_components
+from emcomm.tasks.guess_who.features import pixels, principal_components, project
 from emcomm.tasks.guess_who.planner import Planners
 from emcomm.tasks.guess_who.portraits import read_portraits
 from emcomm.tasks.guess_who.settings import PRESETS, GuessWhoSettings
@@ -58,6 +58,10 @@ class GuessWho(Game[GuessWhoSettings]):
             torch.tensor(inputs["features"]) if settings.components else pixels(self.pictures).T
         )
         self.features = features.contiguous().to(device)
+        self._labels = {
+            name: np.nan_to_num(inputs["attributes"][:, column], nan=-1)
+            for column, name in enumerate(inputs.get("attribute_names", ()))
+        }
         self._portraits = {
             "reward": range(trained),
             "held_out_reward": range(trained, len(self.stimuli)),
@@ -92,6 +96,35 @@ class GuessWho(Game[GuessWhoSettings]):
 
     def describe(self, speaker: Weights) -> Tensor:
         return self._agents.describe(speaker)
+
+    def table_columns(self, stimuli: Ints) -> Mapping[str, npt.NDArray[Any]]:
+        return {name: labels[stimuli] for name, labels in self._labels.items()}
+
+    def features_of(self, inputs: Tensor) -> Tensor:
+        """Bytes are pictures, of the size of `pictures`. Anything else is features already."""
+        if inputs.dtype != torch.uint8:
+            return super().features_of(inputs)
+        assert self.pictures is not None
+        if inputs.shape[1:] != self.pictures.shape[1:]:
+            wanted, found = list(self.pictures.shape[1:]), list(inputs.shape[1:])
+            raise EmcommError(f"each picture must be {wanted} bytes, not {found}")
+        new = pixels(inputs.numpy(force=True))
+        if not self.settings.components:
+            return new.T.to(self.device)
+        trained = len(self._portraits["reward"])
+        return project(new, self.pictures, trained, self.features.cpu()).to(self.device)
+
+    def speech_for(
+        self, speaker: Weights, seen: Tensor, message: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        logits = type(self._agents)(self.settings, seen[0]).describe(speaker)
+        return logits.argmax(1) if message is None else message, logits
+
+    def scores_for(
+        self, listener: Weights, message: Tensor, candidates: Tensor | None
+    ) -> Tensor | None:
+        assert candidates is not None
+        return self._agents.evidence(listener, message, candidates)
 
     def upgrade(self, state: Arrays) -> Arrays:
         return self._agents.upgrade(state)

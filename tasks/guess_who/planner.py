@@ -58,6 +58,12 @@ def _to(question: Tensor, answers: Tensor) -> Tensor:
     return answers.gather(1, question[:, None, None].expand(-1, 1, answers.shape[2], -1))[:, 0]
 
 
+def _weighed(evidence: Tensor, leaning: Tensor, answer: Tensor) -> Tensor:
+    """`[pairs, candidates, games]`: Bayes's rule, for an answer from -1 (no) to 1 (yes)."""
+    odds = 2 * leaning
+    return evidence + logsigmoid(odds) + odds * ((answer - 1) / 2)[:, None]
+
+
 class Planners(Agents):
     def __init__(self, settings: GuessWhoSettings, features: Tensor) -> None:
         super().__init__(settings, features)
@@ -93,8 +99,7 @@ class Planners(Agents):
                 answer = answerer.send(ops.tanh(leaning + noise))
             else:
                 answer = answerer.send((leaning > 0).long()) * 2.0 - 1
-            odds = 2 * _to(question, expected)  # [pairs, candidates, games]
-            evidence = evidence + logsigmoid(odds) + odds * ((answer - 1) / 2)[:, None]
+            evidence = _weighed(evidence, _to(question, expected), answer)
             said += [question, (answer > 0).long()]
             if settings.stateful and turn + 1 < settings.questions:
                 model.remember(question)
@@ -106,6 +111,19 @@ class Planners(Agents):
             if settings.penalty_weight:
                 loss = loss + activation_penalty(truth.hidden[:, :, 0], settings)
         return Interaction(loss, torch.stack(said, 1), ops.argmax(evidence))
+
+    def evidence(self, asker: Weights, dialogue: Tensor, candidates: Tensor) -> Tensor:
+        pairs, _, choices, games = candidates.shape
+        shown = torch.arange(pairs * choices * games, device=candidates.device)
+        features = candidates.transpose(0, 1).flatten(1)
+        model = _Oracle(asker, features, shown.view(pairs, choices, games))
+        evidence = torch.zeros_like(candidates[:, 0])
+        for turn in range(self.settings.questions):
+            question, answer = dialogue[:, 2 * turn], dialogue[:, 2 * turn + 1] * 2.0 - 1
+            evidence = _weighed(evidence, _to(question, model.answers()), answer)
+            if self.settings.stateful and turn + 1 < self.settings.questions:
+                model.remember(question)
+        return evidence
 
     def describe(self, answerer: Weights) -> Tensor:
         codes = ops.linear(answerer["encoder"], self.features[None], "tanh")

@@ -56,12 +56,21 @@ class Reconstruction:
         found = self._objects[place].where(self._hashes[place] == hashes, len(self._hashes))
         return target.where((values == self._attributes[target].mT).all(1), found)
 
+    def logits(self, weights: Weights, thoughts: Tensor, candidates: Tensor | None) -> Tensor:
+        """`[pairs, values, attributes, steps, games]`."""
+        logits = ops.linear(weights["answer"], thoughts.flatten(2))
+        return logits.view(
+            len(logits), self._values, self._attributes.shape[1], *thoughts.shape[2:]
+        )
+
+    def guess_from(self, deal: Deal, logits: Tensor) -> Tensor:
+        return self._object_with(logits.argmax(1), deal.stimulus)
+
     def answer(self, weights: Weights, deal: Deal, heard: Heard, guesses: bool) -> Answer:
-        steps, games = heard.thoughts.shape[2:]
+        steps = heard.thoughts.shape[2]
         truth = self._attributes[deal.stimulus].mT.long()  # [pairs, attributes, games]
         pairs, attributes, _ = truth.shape
-        logits = ops.linear(weights["answer"], heard.thoughts.flatten(2))
-        logits = logits.view(pairs, self._values, attributes, steps, games)
+        logits = self.logits(weights, heard.thoughts, None)
         log_probs, _ = ops.choice_terms(logits, truth[:, :, None].expand(-1, -1, steps, -1))
         losses = log_probs.sum(1) / -attributes
         if not guesses:
@@ -85,11 +94,19 @@ class Discrimination:
         self.parameters = {"candidate": layer(features, width)}
         self.activations = candidates * (features + 3 * width)
 
-    def _scores(self, weights: Weights, candidates: Tensor, thoughts: Tensor) -> Tensor:
-        """`[pairs, candidates, steps, games]`."""
-        codes = ops.linear(weights["candidate"], self._appearance(candidates.flatten(1)), "tanh")
-        codes = torch.unflatten(codes, 2, candidates.shape[1:])
+    def logits(self, weights: Weights, thoughts: Tensor, candidates: Tensor | None) -> Tensor:
+        """`[pairs, candidates, steps, games]`, from `[pairs, features, candidates, games]`."""
+        assert candidates is not None
+        codes = ops.linear(weights["candidate"], candidates.flatten(2), "tanh")
+        codes = torch.unflatten(codes, 2, candidates.shape[2:])
         return (codes[:, :, :, None] * thoughts[:, :, None]).sum(1)
+
+    def guess_from(self, deal: Deal, logits: Tensor) -> Tensor:
+        return logits.argmax(1)
+
+    def _scores(self, weights: Weights, candidates: Tensor, thoughts: Tensor) -> Tensor:
+        looks = torch.unflatten(self._appearance(candidates.flatten(1)), 2, candidates.shape[1:])
+        return self.logits(weights, thoughts, looks)
 
     def answer(self, weights: Weights, deal: Deal, heard: Heard, guesses: bool) -> Answer:
         assert deal.candidates is not None

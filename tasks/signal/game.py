@@ -12,6 +12,7 @@ from torch import Tensor
 
 from emcomm.experiment.arrays import Arrays, Ints
 from emcomm.experiment.classes import find_class
+from emcomm.experiment.errors import EmcommError
 from emcomm.populations import ops
 from emcomm.populations.draws import Draws
 from emcomm.populations.game import Deal, Game, Interaction, Side, Turn
@@ -26,14 +27,12 @@ from emcomm.tasks.signal.objects import TRAINED, Names, Objects
 from emcomm.tasks.signal.settings import PRESETS, SignalSettings
 
 
-def _standardised(objects: Objects) -> npt.NDArray[Any]:
+def _standardised(features: npt.NDArray[Any], objects: Objects) -> npt.NDArray[Any]:
     assert objects.features is not None
     trained = objects.parts == TRAINED
     rows = trained if objects.lineups is None else np.unique(objects.lineups[trained])
     spread = objects.features[rows].std(0)
-    return np.asarray(
-        (objects.features - objects.features[rows].mean(0)) / np.where(spread > 0, spread, 1)
-    )
+    return np.asarray((features - objects.features[rows].mean(0)) / np.where(spread > 0, spread, 1))
 
 
 class SignalGame(Game[SignalSettings]):
@@ -61,8 +60,7 @@ class SignalGame(Game[SignalSettings]):
             self._rows = torch.tensor(ones, device=device)
         else:
             self._size = objects.features.shape[1]
-            rows = _standardised(objects) if settings.standardise else objects.features
-            self._rows = torch.tensor(rows, dtype=torch.float32, device=device)
+            self._rows = self._as_seen(objects.features)
 
         self._dealer = dealer = choose_dealer(settings, objects, device)
         self.exams = list(dealer.parts)
@@ -84,6 +82,22 @@ class SignalGame(Game[SignalSettings]):
             "speaker": {"see": see} | channel.networks["speaker"],
             "listener": channel.networks["listener"] | self._task.parameters,
         }
+
+    def _as_seen(self, features: npt.NDArray[Any]) -> Tensor:
+        rows = _standardised(features, self.objects) if self.settings.standardise else features
+        return torch.tensor(rows, dtype=torch.float32, device=self.device)
+
+    def features_of(self, inputs: Tensor) -> Tensor:
+        """Feature vectors as a file has them, or the numbers of attributes' values, or one-hots."""
+        inputs, (_, columns) = inputs.flatten(1), self._rows.shape
+        if inputs.shape[1] != columns:
+            return inputs.T
+        if self.objects.features is not None:
+            return self._as_seen(inputs.numpy(force=True)).T
+        values = self._size // columns
+        if inputs.is_floating_point() or inputs.min() < 0 or inputs.max() >= values:
+            raise EmcommError(f"attributes' values must be integers from 0 to {values - 1}")
+        return torch.nn.functional.one_hot(inputs.long(), values).flatten(1).T
 
     @property
     def activations(self) -> int:
@@ -150,6 +164,18 @@ class SignalGame(Game[SignalSettings]):
     def log_likelihood(self, speaker: Weights, stimulus: Tensor, message: Tensor) -> Tensor:
         thought = self._think(speaker, self.appearance(stimulus))
         return self._channel.log_likelihood(speaker, thought, message)
+
+    def speech_for(
+        self, speaker: Weights, seen: Tensor, message: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        return self._channel.speech(speaker, self._think(speaker, seen), message)
+
+    def scores_for(self, listener: Weights, message: Tensor, candidates: Tensor | None) -> Tensor:
+        thought = self._channel.understand(listener, message)
+        return self._task.logits(listener, thought, candidates)[..., 0, :]
+
+    def guess_from(self, deal: Deal, scores: Tensor) -> Tensor:
+        return self._task.guess_from(deal, scores)
 
     def measure(self, words: npt.NDArray[Any], metrics: Mapping[str, float]) -> dict[str, float]:
         return {exam.replace("reward", "accuracy"): metrics[exam] for exam in self.exams}

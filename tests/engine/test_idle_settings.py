@@ -21,6 +21,7 @@ ROUNDS = 4
 # These choose what is recorded, or are varied by the test itself.
 NOT_OF_TRAINING = {"preset", "game.name", "trainer", "rounds", "seeds", "game.attributes"}
 NOT_OF_TRAINING |= {"log_every", "snapshot_every", "sampled_games", "panel", *INCIDENTAL}
+OF_OTHER_RUNS = "init."  # these need a folder or a table
 OTHER_VALUES = {
     "exam_games": 1,
     "game.prior": "warm",
@@ -72,6 +73,8 @@ def changes(base, prefixes):
     settings = resolve(base)[0]
     values = flatten(settings)
     for name, field in fields(type(settings)):
+        if name.startswith(OF_OTHER_RUNS):
+            continue
         if name not in NOT_OF_TRAINING and name.startswith(tuple(prefixes.split()) or ""):
             for value in other_values(name, field, values[name]):
                 try:

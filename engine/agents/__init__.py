@@ -1,0 +1,1 @@
+"""Trained agents: loading them, starting other runs from them, and testing them."""

@@ -1,0 +1,118 @@
+"""The agents of a run folder, read when they are asked for."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+
+from emcomm.engine.agents.agent import Agent
+from emcomm.engine.agents.fitting import require_fit
+from emcomm.engine.agents.inheritance import is_inherited
+from emcomm.engine.agents.modules import Rules
+from emcomm.engine.agents.weights import RoleArrays, SavedWeights
+from emcomm.engine.stored_simulation import stored_settings
+from emcomm.engine.training.job import Job
+from emcomm.engine.training.shard import plan_batches
+from emcomm.experiment.arrays import Ints
+from emcomm.experiment.errors import EmcommError
+from emcomm.experiment.folder import Location
+from emcomm.experiment.runs import Run
+from emcomm.populations import topologies
+from emcomm.populations.game import Role
+from emcomm.populations.society import Society
+from emcomm.populations.stack import OptimizerSettings, Stack
+
+
+class Population(ABC):
+    """The agents who are alive in one round of a simulation, in all of its runs."""
+
+    round: int
+
+    def __init__(self, job: Job) -> None:
+        self._job, self.settings = job, job.simulation()
+        self.game = job.build_game()
+        self.capacity = plan_batches(self.settings, self.game)
+        """How many pairs to play at once."""
+        self._rules = Rules(job, self.game)
+
+    @abstractmethod
+    def _read(self, seats: Ints) -> RoleArrays: ...
+
+    @cached_property
+    def communities(self) -> Ints:
+        """Of each seat in a run."""
+        return topologies.communities(self.settings.population, self.settings.society.groups)
+
+    def stacks(self, seats: Ints) -> dict[Role, Stack]:
+        """With a row for each of these seats, which are numbered over all runs."""
+        stacks = {}
+        for role, saved in self._read(seats).items():
+            architecture = self.game.architectures[role]
+            require_fit(architecture, saved, self, "the game's code has changed since it ran")
+            stacks[role] = architecture.stack(len(seats), OptimizerSettings())
+            stacks[role].put(np.arange(len(seats)), saved)
+        return stacks
+
+    def spread(self, most: int) -> Ints:
+        """At most so many seats, spread evenly over a run."""
+        count = min(most, self.settings.population)
+        return np.arange(count) * self.settings.population // count
+
+    def living(self, run: int = 0) -> list[int]:
+        """The number of the agent in each seat. It is the seat's, unless agents have died."""
+        settings = self.settings
+        if not 0 <= run < settings.seeds:
+            raise EmcommError(f"{self} has runs 0 to {settings.seeds - 1}, not {run}")
+        if not settings.society.lifespan:
+            return list(range(settings.population))
+        seeds = np.array([settings.seed + run])
+        society = Society(settings.society, settings.population, seeds, self._job.inputs)
+        society.skip_to(self.round)
+        return list(society.agents(society.seats).tolist())
+
+    def agent(self, number: int, run: int = 0) -> Agent:
+        """A living agent, by its number in the tables. No other agent's weights are kept."""
+        living, size = self.living(run), self.settings.population
+        if living[seat := int(number) % size] != number:
+            known = f"its agents are 0 to {size - 1}"
+            if self.settings.society.lifespan:
+                known = f"agent {living[seat]} has seat {seat}, and `living()` lists the others"
+            raise EmcommError(f"{self} has no living agent {number} in round {self.round}; {known}")
+        stacks = self.stacks(np.array([run * size + seat]))
+        weights = {role: stack.take(slice(0, 1)) for role, stack in stacks.items()}
+        return Agent(
+            self._rules, weights, int(number), run, int(self.communities[seat]), self.round
+        )
+
+
+class SavedPopulation(Population):
+    """A population as a run folder has it."""
+
+    def __init__(self, run: Run, round: int | None, allow_import: Collection[str]) -> None:
+        settings, game_type = stored_settings(run, allow_import)
+        self.folder, self._saved = run.folder, SavedWeights(run, round)
+        self.round = self._saved.round
+        inputs = run.read_inputs(lambda name: not is_inherited(name))
+        super().__init__(Job(game_type, settings.model_dump(), inputs))
+
+    def __str__(self) -> str:
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        return f"load({str(self.folder)!r}, round={self.round})"
+
+    def _read(self, seats: Ints) -> RoleArrays:
+        return self._saved.read(seats, self.game.upgrade)
+
+
+def load(
+    location: Location | Run, *, round: int | None = None, allow_import: Collection[str] = ()
+) -> SavedPopulation:
+    """The agents in a run folder: those of its checkpoint, or of one of its `keep_rounds`.
+
+    It starts no Ray and unpickles nothing. A module inside the folder is imported only if
+    `allow_import` names it.
+    """
+    run = Run(location.folder.location if isinstance(location, Run) else location, "simulation")
+    return SavedPopulation(run, round, allow_import)
