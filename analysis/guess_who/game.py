@@ -71,7 +71,8 @@ def headline(histories: Sequence[History], tables: Tables) -> str:
     if runs.bound.nunique() == 1 and runs.bound.iloc[0] < 0.999:
         sentences.append(f"No pair can pass an accuracy of {runs.bound.iloc[0]:.3f} in this game.")
     if runs.held_out_reward.notna().any():
-        sentences.append(extremes(tables["summary"], "condition", "held_out_reward", MEASURES))
+        own = tables["summary"][tables["summary"].condition.isin(runs.condition)]
+        sentences.append(extremes(own, "condition", "held_out_reward", MEASURES))
     if "meanings" in tables:
         best = tables["meanings"].loc[tables["meanings"].bits.idxmax()]
         link = "no more than chance" if best.link == "none" else f"a {best.link} link"

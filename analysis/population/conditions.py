@@ -35,11 +35,13 @@ def conditions_table(histories: Sequence[History]) -> pd.DataFrame:
 
 
 def varied(histories: Sequence[History]) -> list[str]:
-    """The settings in which the conditions differ, or else `inputs`."""
+    """The settings in which the conditions differ: only the game if that does, or `inputs`."""
     firsts = [first.source for first, *_ in by_condition(histories).values()]
     settings = [deciding(source.settings) | source.design for source in firsts]
     names = dict.fromkeys(name for each in settings for name in each)
     differing = [n for n in names if any(each.get(n) != settings[0].get(n) for each in settings)]
+    if "game.name" in differing:
+        return ["game.name"]
     of_design = {name for source in firsts for name in source.design} - {"inputs"}
     found = [name for name in differing if name in of_design]
     if "inputs" in differing:  # the design leaves out the names of files

@@ -42,7 +42,8 @@ def _rewards_that_are_accuracy(tables: Tables) -> dict[str, Measure]:
 def sections(
     histories: Sequence[History], games: Sequence[GameAnalysis], tables: Tables
 ) -> list[Section]:
-    measures = _rewards_that_are_accuracy(tables)
+    is_one_game = len({history.source.shape.game for history in histories}) == 1
+    measures = _rewards_that_are_accuracy(tables) if is_one_game else {}
     for game in games:
         if len(game.histories) == len(histories):  # another game may mean something else by them
             measures |= game.measures
