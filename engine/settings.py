@@ -12,9 +12,9 @@ from emcomm.engine.trainers import TRAINERS, Trainer, TrainerName
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.idle import refuse_idle
 from emcomm.experiment.settings import OF_AGENTS, Need, Settings, Tree, fields, merge, validate
-from emcomm.populations.game import GameSettings
+from emcomm.populations.game import ROLES, GameSettings, Roles
+from emcomm.populations.optimizers import AgentOptimizers
 from emcomm.populations.society import SocietySettings
-from emcomm.populations.stack import OptimizerSettings
 
 
 class PpoSettings(Settings):
@@ -41,8 +41,10 @@ class Simulation(Settings):
     """Independent runs."""
     game: GameSettings = GameSettings()
     society: SocietySettings = SocietySettings()
-    optimizer: OptimizerSettings = OptimizerSettings()
+    optimizer: AgentOptimizers = AgentOptimizers()
     init: InitSettings = InitSettings()
+    frozen: Roles = Field(default_factory=list)
+    """Roles whose networks never change: `speaker`, `listener` or both."""
     trainer: TrainerName = "engine"
     """`engine` is the fastest. `rllib` trains the same networks and losses in RLlib Learners.
     `ppo` is RLlib's stock PPO, with its own networks, on the rules of the game."""
@@ -118,14 +120,21 @@ class Simulation(Settings):
         return TRAINERS[self.trainer]
 
     def needs(self) -> Iterator[Need]:
-        yield Need("society.self_play", "population=2 or more", self.population > 1)
+        yield Need(
+            "society.self_play society.partitioning", "population=2 or more", self.population > 1
+        )
+        for role, names in zip(ROLES, ("", "society.partitioning"), strict=True):
+            yield Need(
+                f"optimizer.{role} {names}", f"frozen to omit {role}", role not in self.frozen
+            )
+        yield Need("optimizer", "frozen to omit a role", len(self.frozen) < len(ROLES))
         for name, trainer in TRAINERS.items():
             yield Need(trainer.own_settings, f"trainer={name}", self.trainer == name)
         of_game = fields(type(self.game), "game.")
         of_agents = [name for name, field in of_game if OF_AGENTS in field.metadata]
         suitable = [name for name, trainer in TRAINERS.items() if trainer.uses_game_agents]
         yield Need(
-            " ".join(["optimizer", "init", "keep_rounds", *of_agents]),
+            " ".join(["optimizer init keep_rounds frozen society.partitioning", *of_agents]),
             f"trainer={' or '.join(suitable)}",
             self.trainer in suitable,
         )

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import torch
-from pydantic import Field, ValidationInfo, model_validator
+from pydantic import Field, PositiveFloat, ValidationInfo, model_validator
 from torch import Tensor
 
+from emcomm.experiment.schedules import Scheduled, value_at
 from emcomm.experiment.settings import FROM_USER, Need, OfAgents, Settings
 from emcomm.populations import ops
 from emcomm.populations.draws import Draws
@@ -75,8 +76,13 @@ class Gumbel(Channel):
         self, logits: Tensor, draws: Draws, settings: "ChannelSettings", name: str
     ) -> Tensor:
         gumbel = -(-draws.uniform(name, *logits.shape[1:]).log()).log()
-        noise = draws.noise(f"{name} noise", settings.channel_noise / settings.temperature)
-        return ops.softmax((logits + gumbel) / settings.temperature, noise)
+        temperature, purpose = value_at(settings.temperature, draws.round), f"{name} noise"
+        if not isinstance(temperature, Tensor):
+            noise = draws.noise(purpose, settings.channel_noise / temperature)
+            return ops.softmax((logits + gumbel) / temperature, noise)
+        if settings.channel_noise:  # the fused noise takes its deviation as a plain number
+            gumbel = gumbel + settings.channel_noise * draws.normal(purpose, *logits.shape[1:])
+        return ops.softmax((logits + gumbel) / temperature)
 
     def send(self, probabilities: Tensor, draws: Draws, name: str) -> Utterance:
         word = one_hot(ops.argmax(probabilities), probabilities.shape[1])
@@ -97,8 +103,8 @@ class ChannelSettings(Settings):
     word and passes the gradient of its Gumbel-softmax relaxation."""
     channel_noise: OfAgents[float] = Field(0.0, ge=0)
     """Standard deviation of the Gaussian noise on the speaker's logits."""
-    temperature: OfAgents[float] = Field(1.0, gt=0)
-    """Of the Gumbel-softmax."""
+    temperature: OfAgents[Scheduled[PositiveFloat]] = 1.0
+    """Of the Gumbel-softmax. It may be a schedule, such as `exponential(1, 0.1 at 2000)`."""
     signal: OfAgents[Literal["sampled", "exact"]] = "exact"
     """`sampled` learns from the one message sent. `exact` has the listener hear every word,
     and sums over words by their probabilities under the channel's softmax. Left out, it is

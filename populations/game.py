@@ -8,12 +8,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import numpy.typing as npt
 import torch
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field
 from torch import Tensor
 
 from emcomm.experiment.arrays import Arrays, Ints
@@ -29,6 +29,18 @@ from emcomm.populations.stack import Weights
 Role = Literal["speaker", "listener"]
 ROLES: tuple[Role, Role] = ("speaker", "listener")
 _REHEARSED_GAMES = 16
+
+
+def _listed_roles(given: Any) -> Any:
+    return given.lower().replace(",", " ").split() if isinstance(given, str) else given or []
+
+
+def _in_order(roles: list[Role]) -> list[Role]:
+    return [role for role in ROLES if role in roles]
+
+
+Roles = Annotated[list[Role], BeforeValidator(_listed_roles), AfterValidator(_in_order)]
+"""A setting that lists roles. It also takes a text, such as `speaker` or `speaker,listener`."""
 
 
 class GameSettings(Settings):

@@ -60,6 +60,9 @@ class SocietySettings(Settings):
     self_play: Rate = 0.2
     """The share of an agent's speaking that is addressed to its own listener. Nothing else ties
     what an agent says to what it understands."""
+    partitioning: Rate = 0.0
+    """The chance that a listener does not learn from a game with another agent's speaker. At 1 it
+    learns only from its own, in self-play."""
     participation: float = Field(1.0, gt=0, le=1)
     """Mean chance that an agent speaks in a round."""
     talkativeness_spread: float = Field(0.0, ge=0, lt=1)
@@ -85,9 +88,11 @@ class SocietySettings(Settings):
         return given
 
     @model_validator(mode="after")
-    def _check_file(self) -> Self:
+    def _check_together(self) -> Self:
         if self.topology == "edges" and self.edges is None:
             raise ValueError("society.topology=edges needs a file in society.edges")
+        if self.partitioning == 1 and not self.self_play:
+            raise ValueError("with society.partitioning=1, listeners need self_play to learn")
         return self
 
     def needs(self) -> Iterator[Need]:
@@ -100,6 +105,7 @@ class SocietySettings(Settings):
         yield Need("mixing", "mixing_schedule to omit the round of contact", not is_overruled)
         yield Need("contact", "mixing above 0", self.mixing > 0 or bool(self.mixing_schedule))
         yield Need("talkativeness_spread", "participation below 1", self.participation < 1)
+        yield Need("partitioning", "self_play below 1", self.self_play < 1)
         yield Need("lifetimes", "lifespan", self.lifespan is not None)
         yield Need("bottleneck lessons", "lifetimes=generations", self.lifetimes == "generations")
         yield Need("bottleneck", "lessons above 0", self.lessons > 0)

@@ -6,13 +6,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
-from pydantic import Field
 from torch import Tensor
 
 from emcomm.experiment.arrays import Arrays, Floats, Ints
-from emcomm.experiment.settings import Settings
 from emcomm.populations import ops
 from emcomm.populations.keys import Keys, stream
+from emcomm.populations.optimizers import OptimizerSettings, StepFactors
 
 Weights = Mapping[str, Tensor]
 LAGGED = "@lagged"
@@ -20,23 +19,6 @@ WEIGHT = ".weight"
 """Ends the key of each weight in a checkpoint, as against the optimiser's state."""
 MOMENTS = ".mean", ".square"
 _FLOATS_AT_ONCE = 1 << 22
-
-
-class OptimizerSettings(Settings):
-    learning_rate: float = Field(0.001, ge=0)
-    """Adam's step size."""
-    half_life: float | None = Field(None, gt=0)
-    """If set, an agent's step size is divided by 1 + (its steps so far / this)."""
-    beta1: float = Field(0.9, ge=0, lt=1)
-    """Decay of the mean gradient."""
-    beta2: float = Field(0.999, ge=0, lt=1)
-    """Decay of the mean squared gradient."""
-    epsilon: float = Field(1e-8, gt=0)
-    """Added to the denominator."""
-    bias_correction: bool = True
-    """Turn it off, with `beta1 = 0`, for RMSprop."""
-    clip: float | None = Field(None, gt=0)
-    """A bound on each element of a gradient."""
 
 
 class Parameter(NamedTuple):
@@ -90,12 +72,11 @@ class Stack:
         )
         self.steps = np.zeros(rows, np.int64)
         self._lags = {key: p.lag for key, p in parameters.items() if p.lag}
-        decays = optimizer.beta1, optimizer.beta2
-        self._constants = (*decays, optimizer.epsilon, optimizer.clip or math.inf)
+        self._constants = optimizer.constants()
 
     def renew(self, rows: Ints, keys: Keys) -> None:
         """Put newborns in these rows."""
-        self.steps[rows] = 0
+        self.renew_optimizer(rows)
         index, seeds = (torch.from_numpy(a.view(np.int64)).to(self.device) for a in (rows, keys))
         for name, parameter in self.parameters.items():
             if not parameter.scale:
@@ -109,6 +90,11 @@ class Stack:
                 else:
                     values = ops.uniform(their_keys, purpose, size).mul_(2).sub_(1)
                 self.weights[name].index_copy_(0, some, values.mul_(parameter.scale))
+
+    def renew_optimizer(self, rows: Ints) -> None:
+        """Start these agents' optimiser again, and with it their learning rate's schedule."""
+        self.steps[rows] = 0
+        index = torch.from_numpy(rows).to(self.device)
         for moment in (*self.means.values(), *self.squares.values()):
             moment.index_fill_(0, index, 0)
 
@@ -136,29 +122,23 @@ class Stack:
         """What play has changed in weights from `take`, besides `Interaction.state`."""
         return {}
 
-    def count_step(self, rows: Ints, rates: Floats) -> tuple[Floats, Floats]:
-        """Count a step for each of these agents; return Adam's two factors for it."""
-        optimizer = self.optimizer
+    def count_step(self, rows: Ints, rates: Floats) -> StepFactors:
+        """Count a step for each of these agents, whose learning rates are scaled by `rates`."""
         for name, lag in self._lags.items():
             if len(due := np.unique(rows[self.steps[rows] % lag == 0]).tolist()):
                 self.weights[name + LAGGED][due] = self.weights[name][due]
         self.steps[rows] = steps = self.steps[rows] + 1
-        step_sizes = rates * optimizer.learning_rate
-        if optimizer.half_life:
-            step_sizes /= 1 + (steps - 1) / optimizer.half_life
-        if not optimizer.bias_correction:
-            return step_sizes, np.ones(len(rows))
-        return step_sizes / (1 - optimizer.beta1**steps), (1 - optimizer.beta2**steps) ** -0.5
+        return self.optimizer.factors(steps, rates)
 
     def update(
         self, grads: Sequence[Tensor], rows: Tensor, order: Tensor, *factors: Tensor
     ) -> None:
         """Take the step that `count_step` counted, given each pair's gradients."""
-        step = ops.AdamStep(order, factors[0], factors[1], self._constants)
+        step = ops.AdamStep(order, factors[0], factors[1], factors[2], self._constants)
         weights = (self.weights[name] for name in self.means)
         moments = self.means.values(), self.squares.values()
         columns = (grad if grad.ndim > 1 else grad[:, None] for grad in grads)  # of scalars too
-        ops.adam(rows, step, zip(weights, *moments, columns, strict=True))
+        ops.adam(rows, step, list(zip(weights, *moments, columns, strict=True)))
 
     def keep(self, state: Weights, rows: Tensor, order: Tensor) -> None:
         """Store untrained values. An agent in several pairs keeps those of its first."""

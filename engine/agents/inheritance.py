@@ -81,7 +81,8 @@ def _read_source(settings: Simulation, game: Game[Any], source: Run, seats: Ints
 
 def read_inheritance(settings: Simulation, game: Game[Any]) -> Arrays:
     """All of a source's runs are kept, so that the inputs do not depend on this job's seeds."""
-    init, inputs = settings.init, {}
+    init = settings.init
+    inputs: Arrays = {}
     source_of, place = np.full((2, settings.population), _NEWCOMER)
     for number, (location, seed) in enumerate(init.sources):
         source = Run(location, "simulation")

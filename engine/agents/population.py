@@ -20,8 +20,9 @@ from emcomm.experiment.folder import Location
 from emcomm.experiment.runs import Run
 from emcomm.populations import topologies
 from emcomm.populations.game import Role
+from emcomm.populations.optimizers import OptimizerSettings
 from emcomm.populations.society import Society
-from emcomm.populations.stack import OptimizerSettings, Stack
+from emcomm.populations.stack import Stack
 
 
 class Population(ABC):

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
 from emcomm.experiment.settings import Need, Settings
-from emcomm.populations.game import ROLES, Role
+from emcomm.populations.game import ROLES, Roles
 
 
 def _as_list(given: Any) -> Any:
@@ -24,7 +24,6 @@ def _as_locations(given: Any) -> Any:
     return os.fspath(given) if isinstance(given, os.PathLike) else given
 
 
-Roles = Annotated[list[Role], BeforeValidator(_as_list)]
 Numbers = Annotated[list[NonNegativeInt], BeforeValidator(_as_list)]
 
 

@@ -11,9 +11,11 @@ from emcomm.engine.recording.speech import Speech, equal_lists
 from emcomm.engine.settings import Simulation
 from emcomm.engine.training import schedule
 from emcomm.experiment.arrays import Arrays, Floats, Ints
+from emcomm.experiment.schedules import value_at
 from emcomm.experiment.settings import flatten
 from emcomm.populations import lexicons, messages, topologies
-from emcomm.populations.game import Game
+from emcomm.populations.game import ROLES, Game
+from emcomm.populations.learners import update_probabilities
 from emcomm.populations.messages import Messages
 from emcomm.populations.society import Society
 
@@ -44,6 +46,7 @@ class Records:
     def __init__(self, settings: Simulation, game: Game[Any], inputs: Arrays, round: int) -> None:
         self._settings, self._size = settings, settings.population
         self.speech = Speech(game)
+        self._optimizers = {role: settings.optimizer.of(role) for role in ROLES}
         self._seeds = settings.seed + np.arange(settings.seeds)
         self._society = Society(settings.society, settings.population, self._seeds, inputs)
         self._society.skip_to(round)
@@ -74,6 +77,16 @@ class Records:
             for run, graph in enumerate(network.graphs)
         )
 
+    def _learning_traits(self, seats: Ints) -> Arrays:
+        society, optimizers = self._society, self._settings.optimizer
+        first_rate = value_at(optimizers.learning_rate, np.zeros(1))
+        traits = {"learning_rate": society.learning_rates[seats] * first_rate}
+        for role, optimizer in self._optimizers.items():
+            if optimizer.skips_steps:
+                chances = update_probabilities(optimizer, role, society.lives.keys(seats))
+                traits[f"{role}_update_probability"] = chances
+        return traits
+
     def _agents(self, seats: Ints, are_dead: bool) -> Any:
         society = self._society
         died = society.lives.dies[seats] if are_dead else pa.nulls(len(seats), pa.int64())
@@ -87,8 +100,7 @@ class Records:
                 "born": society.lives.born[seats],
                 "died": died,
                 "talkativeness": society.talkativeness[seats],
-                "learning_rate": society.learning_rates[seats]
-                * self._settings.optimizer.learning_rate,
+                **self._learning_traits(seats),
             }
         )
 

@@ -11,6 +11,8 @@ import torch
 from emcomm.engine.training.shard import BatchIndex, Shard
 from emcomm.experiment.errors import EmcommError
 
+_INTEGERS, _FLOATS = 5, 3  # the tensors of a `BatchIndex`
+
 
 class CaptureError(Exception):
     """The game cannot be captured, as when it reads a value back or loops over its pairs."""
@@ -28,17 +30,19 @@ def _without_waiting() -> Iterator[None]:
         torch.cuda.set_sync_debug_mode(before)
 
 
+def _columns(side: Any, floats: Any) -> list[Any]:
+    """A `BatchIndex`'s tensors, as views of one int64 array. Its last two rows hold the floats."""
+    return [*side[:_INTEGERS], *side[_INTEGERS:].view(floats).reshape(4, -1)[:_FLOATS]]
+
+
 class _Graph:
     """One size of batch. Both indices reach the device in a single copy."""
 
     def __init__(self, shard: Shard, size: int, pool: Any) -> None:
-        self._padding = np.zeros((2, 5, size), np.int64)
-        self._padding[:, 0], self._padding[:, 1] = shard.spare_row, np.arange(size)
+        self._padding = np.zeros((2, _INTEGERS + 2, size), np.int64)
+        self._padding[:, :2], self._padding[:, 2] = shard.spare_row, np.arange(size)
         self._slots = torch.tensor(self._padding, device=shard.device)
-        indices = [
-            BatchIndex._make((*side[:4], *side[4].view(torch.float32).view(2, size), None))
-            for side in self._slots
-        ]
+        indices = [BatchIndex._make((*_columns(side, torch.float32), None)) for side in self._slots]
         self._graph, rehearsal = torch.cuda.CUDAGraph(), torch.cuda.Stream()
         rehearsal.wait_stream(torch.cuda.current_stream())
         try:
@@ -56,8 +60,7 @@ class _Graph:
     def replay(self, indices: Sequence[BatchIndex]) -> None:
         packed = self._padding.copy()
         for side, index in zip(packed, indices, strict=True):
-            columns = *side[:4], *side[4].view(np.float32).reshape(2, -1)
-            for column, tensor in zip(columns, index[:6], strict=True):
+            for column, tensor in zip(_columns(side, np.float32), index[:-1], strict=True):
                 column[: len(tensor)] = tensor.numpy()
         self._slots.copy_(torch.from_numpy(packed), non_blocking=True)
         self._graph.replay()

@@ -85,6 +85,6 @@ def teach(shard: Shard, speech: Speech, round: int) -> None:
         seats = shard.seats[block]
         pupils = Pairs(seats, seats, keys.fold(society.lives.keys(seats), "school"))
         stimulus, heard = _overheard(shard, pupils, speech, round)
-        for _ in range(lessons):
+        for _ in range(lessons if "speaker" in shard.learners.roles else 0):
             imitate(shard, pupils, stimulus, heard)
-        listen_to_oneself(shard, pupils, lessons)
+        listen_to_oneself(shard, pupils, lessons if "listener" in shard.learners.roles else 0)

@@ -11,12 +11,13 @@ from torch import Tensor
 from emcomm.engine.settings import Simulation
 from emcomm.engine.training import memory, placement
 from emcomm.engine.training.job import Assignment, Job
-from emcomm.experiment.arrays import Arrays, Ints
+from emcomm.experiment.arrays import Arrays, Flags, Ints
 from emcomm.populations import batching
 from emcomm.populations.batching import PairBatch
 from emcomm.populations.draws import Draws
 from emcomm.populations.exchange import Communicator, exchange
 from emcomm.populations.game import ROLES, Deal, Game, Interaction, Role, Side
+from emcomm.populations.learners import Learners
 from emcomm.populations.society import Pairs, Society
 from emcomm.populations.stack import Weights
 
@@ -28,12 +29,15 @@ class BatchIndex(NamedTuple):
     """Where one side of a batch is in the stack, and what it needs, with an entry for each pair."""
 
     rows: Tensor
+    targets: Tensor
+    """The rows that learn: the same, but the spare row where this side learns nothing."""
     order: Tensor
-    """Sorts the pairs by row, then by speaker."""
+    """Sorts the pairs by target, then by speaker."""
     keys: Tensor
     community: Tensor
     step_sizes: Tensor
     square_scales: Tensor
+    decays: Tensor
     block: slice | None = None
     """The rows again, if they are consecutive."""
 
@@ -81,20 +85,30 @@ class Shard:
         self.seats = np.flatnonzero(self.owner == assignment.rank)
         self.first_seat = assignment.runs.start * settings.population
         self.row = np.cumsum(self.owner == assignment.rank) - 1
-        self.spare_row = len(self.seats)  # pads batches to a fixed size on a GPU
+        self.spare_row = len(self.seats)  # takes the steps that nobody should, and pads GPU batches
+        self.learners = Learners(self.society, settings.optimizer, settings.frozen)
         self.stacks = {
-            role: architecture.stack(self.spare_row + 1, settings.optimizer)
+            role: architecture.stack(self.spare_row + 1, settings.optimizer.of(role))
             for role, architecture in game.architectures.items()
         }
         self.capacity = plan_batches(settings, game)
         self.clock, self.loss = torch.zeros((), device=device), torch.zeros((), device=device)
+        self.round = 0
         self.renew(self.seats)
 
-    def renew(self, seats: Ints) -> None:
+    def begin_round(self, round: int) -> None:
+        self.round = round
+        self.clock.fill_(round)
+
+    def own(self, seats: Ints) -> Ints:
+        """Those of the seats that live here."""
+        return np.compress(self.owner[seats] == self.assignment.rank, seats)
+
+    def renew(self, seats: Ints, roles: Sequence[Role] = ROLES) -> None:
         """Give newborn networks to those of the seats that live here."""
-        seats = seats[self.owner[seats] == self.assignment.rank]
-        for stack in self.stacks.values():
-            stack.renew(self.row[seats], self.society.lives.keys(seats))
+        seats = self.own(seats)
+        for role in roles:
+            self.stacks[role].renew(self.row[seats], self.society.lives.keys(seats))
 
     def batches(self, pairs: Pairs) -> Iterator[PairBatch]:
         if self.communicator is None:
@@ -108,24 +122,30 @@ class Shard:
         for start in range(0, len(self.seats), self.capacity):
             yield slice(start, min(start + self.capacity, len(self.seats)))
 
-    def index(self, role: Role, pairs: Pairs, learns: bool) -> BatchIndex:
-        """Prepare one side of a batch, on the host. If it learns, its step is counted."""
-        seats = getattr(pairs, role)
-        rows = self.row[seats]
-        factors = np.zeros((2, len(rows)), np.float32)
-        if learns:
-            factors[:] = self.stacks[role].count_step(rows, self.society.learning_rates[seats])
-        order, community = np.lexsort((pairs.speaker, rows)), self.society.community[pairs.speaker]
-        arrays = rows, order, pairs.keys.view(np.int64), community, factors[0], factors[1]
+    def index(self, role: Role, pairs: Pairs, learns: Flags | bool) -> BatchIndex:
+        """Prepare one side of a batch, on the host. Where it learns, its step is counted."""
+        seats, stack = getattr(pairs, role), self.stacks[role]
+        targets = rows = self.row[seats]
+        rates, factors = self.society.learning_rates[seats], np.zeros((3, len(rows)), np.float32)
+        if isinstance(learns, np.ndarray):
+            targets = np.where(learns, rows, self.spare_row)
+            factors[:, learns] = stack.count_step(rows[learns], rates[learns])
+        elif learns:
+            factors[:] = stack.count_step(rows, rates)
+        order = np.lexsort((pairs.speaker, targets))
+        community = self.society.community[pairs.speaker]
+        arrays = rows, targets, order, pairs.keys.view(np.int64), community, *factors
         is_block = len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) == 1).all()
         block = slice(rows[0], rows[-1] + 1) if is_block else None
         return BatchIndex._make((*map(torch.from_numpy, arrays), block))
 
-    def indices(self, batch: PairBatch, learners: Sequence[Role] = ROLES) -> list[BatchIndex]:
-        return [
-            self.index(role, pairs, role in learners)
-            for role, pairs in zip(ROLES, batch[:2], strict=True)
-        ]
+    def indices(self, batch: PairBatch, learners: Sequence[Role] | None = None) -> list[BatchIndex]:
+        """Both sides. Unless `learners` are named, those learn who do so in this round."""
+        sides = zip(ROLES, batch[:2], strict=True)
+        if learners is not None:
+            return [self.index(role, pairs, role in learners) for role, pairs in sides]
+        among = self.learners.among
+        return [self.index(role, pairs, among(role, pairs, self.round)) for role, pairs in sides]
 
     def draws(self, index: BatchIndex) -> Draws:
         return Draws(index.keys.to(self.device), index.community.to(self.device), self.clock)
@@ -149,18 +169,19 @@ class Shard:
         indices: Sequence[BatchIndex],
         batch: PairBatch | None,
         deals: Callable[[Draws], Iterable[Deal]],
-        learners: Sequence[Role] = (),
+        learners: Sequence[Role] | None = None,
         watched: bool = True,
     ) -> Iterator[list[Side]]:
-        """The speakers and the listeners, for each deal. With no learners it is an exam."""
+        """The speakers and the listeners, for each deal. Without `learners` it is an exam."""
         is_split, senders = batch is not None and batch.sent is not None, self._senders(batch)
         draws = [self.draws(index) for index in indices[: 1 + is_split]]
         weights = [
-            self.weights(r, index, r in learners) for r, index in zip(ROLES, indices, strict=True)
+            self.weights(role, index, role in (learners or ()))
+            for role, index in zip(ROLES, indices, strict=True)
         ]
         for deal in zip(*map(deals, draws), strict=True):
             yield [
-                Side(weights[i], deal[i], draws[i], senders[i], bool(learners), watched)
+                Side(weights[i], deal[i], draws[i], senders[i], learners is not None, watched)
                 for i in (0, -1)
             ]
 
@@ -168,13 +189,15 @@ class Shard:
         self,
         indices: Sequence[BatchIndex],
         batch: PairBatch | None = None,
-        learners: Sequence[Role] = ROLES,
+        learners: Sequence[Role] | None = None,
         watched: bool = False,
+        games: int | None = None,
     ) -> Play:
         """Deal and play a batch's training games."""
-        game = self.game
+        game, count = self.game, games or self.game.settings.batch
+        learners = self.learners.roles if learners is None else learners
         (sides,) = self.sides(
-            indices, batch, lambda draws: [game.deal(draws, game.settings.batch)], learners, watched
+            indices, batch, lambda draws: [game.deal(draws, count)], learners, watched
         )
         interaction = game.play(*sides)
         updates = [
@@ -201,10 +224,8 @@ class Shard:
     def descend(self, gradients: Mapping[str, Tensor], updates: Sequence[Update]) -> None:
         """One optimiser step for every agent in the updates."""
         for role, index, weights, state in updates:
-            stack, step = (
-                self.stacks[role],
-                (index.rows, index.order, index.step_sizes, index.square_scales),
-            )
+            stack = self.stacks[role]
+            step = index.targets, index.order, index.step_sizes, index.square_scales, index.decays
             rows, order, *factors = (tensor.to(self.device) for tensor in step)
             stack.update(
                 [gradients[f"{role}/{name}"] for name in stack.means], rows, order, *factors

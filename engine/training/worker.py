@@ -62,7 +62,7 @@ class Worker:
         is_generation = society.settings.lifetimes == "generations"
         speech = iterated_learning.elders_speech(shard, self.round) if is_generation else None
         society.replace(seats)
-        shard.renew(seats)
+        shard.renew(seats, shard.learners.roles)
         if speech is not None:
             iterated_learning.teach(shard, speech, self.round)
 
@@ -93,7 +93,7 @@ class Worker:
     def play_round(self, seen: list[Observation] | None = None) -> Ints:
         society = self.shard.society
         self.round += 1
-        self.shard.clock.fill_(self.round)
+        self.shard.begin_round(self.round)
         if society.settings.lifespan and len(seats := society.lives.dying(self.round)):
             self.replace(seats)
         return self.learn_round(seen)

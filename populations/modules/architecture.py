@@ -12,7 +12,8 @@ from emcomm.experiment.errors import EmcommError
 from emcomm.populations.keys import Keys, fold
 from emcomm.populations.modules.pairwise import Pairwise, Rows
 from emcomm.populations.modules.template import Factory, Template
-from emcomm.populations.stack import OptimizerSettings, Parameter, Stack, Weights
+from emcomm.populations.optimizers import OptimizerSettings
+from emcomm.populations.stack import Parameter, Stack, Weights
 
 
 class Lagged(NamedTuple):

@@ -11,13 +11,14 @@ from torch import Tensor
 
 from emcomm.populations.ops import plain
 from emcomm.populations.ops.games_first import plain as games_first
-from emcomm.populations.ops.plain import Activation, AdamStep, Noise
+from emcomm.populations.ops.plain import Activation, AdamConstants, AdamStep, Noise
 from emcomm.populations.ops.recurrent import plain as recurrent
 from emcomm.populations.ops.recurrent.plain import GATES, Cell
 
 __all__ = [
     "GATES",
     "Activation",
+    "AdamConstants",
     "AdamStep",
     "Cell",
     "Noise",

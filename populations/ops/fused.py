@@ -1,6 +1,6 @@
 """The CPU kernels as differentiable torch functions, with the signatures of `plain.py`."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -11,7 +11,8 @@ from torch.autograd import Function
 from emcomm.populations.ops import blas, kernels
 from emcomm.populations.ops.calling import aligned, apply, as_array, checked, empty, require
 from emcomm.populations.ops.panels import padded
-from emcomm.populations.ops.plain import Activation, AdamStep, Noise, Trained
+from emcomm.populations.ops.plain import Activation, AdamStep, Noise, Trained, clipping_scales
+from emcomm.populations.ops.simd import LANES
 
 _NO_KEYS = np.empty(0, np.int64)
 
@@ -228,8 +229,16 @@ def table_product(table: Tensor, index: Tensor, values: Tensor) -> Tensor:
     return cast(Tensor, apply(_TableProduct, as_array(table), checked(index, len(table)), values))
 
 
-def adam(rows: Tensor, step: AdamStep, tensors: Iterable[Trained]) -> None:
-    arrays = as_array(rows), *map(as_array, step[:3]), step.constants
-    for weights, means, squares, grads in tensors:
-        flat = as_array(grads).reshape(len(rows), weights.shape[1])
-        kernels.adam(weights.numpy(), means.numpy(), squares.numpy(), flat, *arrays)
+def adam(rows: Tensor, step: AdamStep, tensors: Sequence[Trained]) -> None:
+    places, order = as_array(rows), as_array(step.order)
+    flat = [as_array(grads).reshape(len(rows), weights.shape[1]) for weights, *_, grads in tensors]
+    scales = np.ones(len(rows), np.float32)
+    if step.constants.clip_norm < np.inf:
+        totals = np.zeros((len(rows), LANES), np.float32)
+        for grads in flat:
+            kernels.add_squares(grads, places, order, totals)
+        scales = clipping_scales(torch.from_numpy(totals.sum(1)), step.constants.clip_norm).numpy()
+    factors = as_array(step.step_sizes), as_array(step.square_scales), as_array(step.decays)
+    arrays = places, order, *factors, scales, step.constants[:4]
+    for (weights, means, squares, _), grads in zip(tensors, flat, strict=True):
+        kernels.adam(weights.numpy(), means.numpy(), squares.numpy(), grads, *arrays)

@@ -5,7 +5,7 @@ depends on data, so a round can be captured in a CUDA graph.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import torch
@@ -28,13 +28,27 @@ Trained = tuple[Tensor, Tensor, Tensor, Tensor]
 """`[agents, size]` weights, means and squares, and each pair's gradient."""
 
 
+class AdamConstants(NamedTuple):
+    mean_decay: float
+    square_decay: float
+    epsilon: float
+    clip: float  # bounds each element of a gradient
+    clip_norm: float  # bounds the length of a row's gradient, over all tensors
+
+
 class AdamStep(NamedTuple):
     """One optimiser step, with an entry for each pair."""
 
     order: Tensor  # sorts the pairs by row, and fixes the order in which gradients are summed
     step_sizes: Tensor
     square_scales: Tensor
-    constants: tuple[float, float, float, float]  # both decays, epsilon, the bound on a gradient
+    decays: Tensor  # the share of each weight that is taken off
+    constants: AdamConstants
+
+
+def clipping_scales(squared_lengths: Tensor, bound: float) -> Tensor:
+    """What `torch.nn.utils.clip_grad_norm_` multiplies a gradient by."""
+    return (bound / (squared_lengths.sqrt() + 1e-6)).clamp(max=1)
 
 
 def uniform(keys: Tensor, stream: int, count: int) -> Tensor:
@@ -113,18 +127,26 @@ def table_product(table: Tensor, index: Tensor, values: Tensor) -> Tensor:
     return values.mT @ table.detach()[index].mT
 
 
-def adam(rows: Tensor, step: AdamStep, tensors: Iterable[Trained]) -> None:
+def adam(rows: Tensor, step: AdamStep, tensors: Sequence[Trained]) -> None:
     """Update the stack's `rows`, one per pair, in place. A shared row's gradients are summed."""
-    mean_decay, square_decay, epsilon, clip = step.constants
+    mean_decay, square_decay, epsilon, clip, clip_norm = step.constants
     first = torch.searchsorted(rows[step.order], rows)
     step_sizes, square_scales = step.step_sizes[:, None], step.square_scales[:, None]
-    for weights, means, squares, grads in tensors:
-        summed = torch.zeros_like(grads).index_put_((first,), grads, accumulate=True)
-        grad = summed[first].flatten(1).clamp(-clip, clip)
+    summed = [
+        torch.zeros_like(grads).index_put_((first,), grads, accumulate=True)[first].flatten(1)
+        for *_, grads in tensors
+    ]
+    if summed and clip_norm < math.inf:
+        squared_lengths = torch.stack([grad.square().sum(1) for grad in summed]).sum(0)
+        scales = clipping_scales(squared_lengths, clip_norm)[:, None]
+        summed = [grad * scales for grad in summed]
+    retained = 1 - step.decays[:, None]
+    for (weights, means, squares, _), unbounded in zip(tensors, summed, strict=True):
+        grad = unbounded.clamp(-clip, clip)
         mean = means[rows].lerp(grad, 1 - mean_decay)
         square = squares[rows].lerp(grad * grad, 1 - square_decay)
         change = mean * step_sizes / (square.sqrt() * square_scales + epsilon)
         # Pairs that share a row write the same values to it.
-        weights.index_copy_(0, rows, weights[rows] - change)
+        weights.index_copy_(0, rows, weights[rows] * retained - change)
         means.index_copy_(0, rows, mean)
         squares.index_copy_(0, rows, square)

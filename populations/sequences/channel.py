@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from emcomm.experiment.schedules import value_at
 from emcomm.populations import channels, ops
 from emcomm.populations.game import Interaction, Role, Side, Turn
 from emcomm.populations.sequences.networks import Listener, Speaker
@@ -138,9 +139,10 @@ class SequenceChannel:
         settings = self.settings
         shape = settings.max_length, settings.words, thought.shape[2]
         gumbel = -(-speaker.draws.uniform("symbols", *shape).log()).log()
+        temperature = value_at(settings.temperature, speaker.draws.round)
 
         def relax(step: int, logits: Tensor) -> Tensor:
-            mixture = ops.softmax((logits + gumbel[:, step]) / settings.temperature)
+            mixture = ops.softmax((logits + gumbel[:, step]) / temperature)
             if not settings.straight_through:
                 return mixture
             likeliest = channels.one_hot(ops.argmax(mixture), settings.words)
@@ -218,6 +220,7 @@ class SequenceChannel:
             return Interaction(costs.sum() / games, message)
         told = listener.send(costs.detach())
         baseline, remembered = self._baseline(speaker.weights, told)
-        speaking = (told - baseline) * said.log_prob - self.settings.entropy_bonus * said.entropy
+        bonus = value_at(self.settings.entropy_bonus, speaker.draws.round)
+        speaking = (told - baseline) * said.log_prob - bonus * said.entropy
         loss = (costs.sum() + speaking.sum()) / games
         return Interaction(loss, message, state={"speaker": remembered})

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
+from emcomm.experiment.schedules import Scheduled
 from emcomm.experiment.settings import Need, OfAgents, Settings
 
 EOS = 0
@@ -32,13 +33,13 @@ class SequenceSettings(Settings):
     estimator: OfAgents[Literal["reinforce", "gumbel"]] = "reinforce"
     """How the speaker learns through a discrete message: by REINFORCE, or by the gradient of a
     Gumbel-softmax relaxation."""
-    entropy_bonus: OfAgents[float] = Field(0.1, ge=0)
-    """Weight of the mean entropy of the speaker's choices, under REINFORCE."""
+    entropy_bonus: OfAgents[Scheduled[NonNegativeFloat]] = 0.1
+    """Weight of the mean entropy of the speaker's choices, under REINFORCE, or a schedule."""
     baseline: OfAgents[Literal["batch", "mean", "zero"]] = "batch"
     """What REINFORCE subtracts from a game's cost: the mean of the other games in the `batch`,
     the `mean` of all the speaker's earlier batches, or `zero`."""
-    temperature: OfAgents[float] = Field(1.0, gt=0)
-    """Of the Gumbel-softmax."""
+    temperature: OfAgents[Scheduled[PositiveFloat]] = 1.0
+    """Of the Gumbel-softmax. It may be a schedule, such as `exponential(1, 0.1 at 2000)`."""
     straight_through: OfAgents[bool] = False
     """Send the likeliest symbol of each Gumbel-softmax sample, with the sample's gradient."""
     length_cost: OfAgents[float] = Field(0.0, ge=0)

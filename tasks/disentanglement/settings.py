@@ -10,8 +10,8 @@ from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.idle import refuse_idle
 from emcomm.experiment.matrices.files import is_delimited
 from emcomm.experiment.settings import Need, Stored, merge, validate
+from emcomm.populations.optimizers import OptimizerSettings
 from emcomm.populations.penalties import PenaltySettings
-from emcomm.populations.stack import OptimizerSettings
 from emcomm.tasks.disentanglement.files import holds_images
 
 Experiment = Literal["linear", "xor", "images", "matrix"]

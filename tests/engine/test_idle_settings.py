@@ -41,6 +41,12 @@ OTHER_VALUES = {
     "society.self_play": 1,
     "society.lifespan": 2,
     "optimizer.clip": 1e-6,
+    "optimizer.clip_norm": 1e-6,
+    "optimizer.update_probability": 0.3,
+    "optimizer.update_spread": 3,
+    "optimizer.speaker": {"learning_rate": 0.5},
+    "optimizer.listener": {"half_life": 1},
+    "frozen": "speaker",
 }
 TINY = {"population": 6, "rounds": ROUNDS, "panel": 0, "game.batch": 8}
 SMALL_GUESS_WHO = {"game": "guess-who", "game.hidden": 4, "game.components": 8, "population": 2}
@@ -50,6 +56,7 @@ BASES = {
     "planner": (SMALL_GUESS_WHO, "game. exam"),
     "dial": (SMALL_GUESS_WHO | {"preset": "paper3"}, "game. exam"),
     "gumbel": ({"game.channel": "gumbel", "game.penalty_weight": 1}, "game."),
+    **{kind: ({"optimizer.kind": kind}, "optimizer.") for kind in ("adamw", "sgd", "rmsprop")},
     "pair": ({"population": 1}, "society."),
     "communities": ({"society.mixing": 0.5, "society.participation": 0.8}, "society."),
     "generations": (GENERATIONS | {"society.topology": "small-world"}, "society."),

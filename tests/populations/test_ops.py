@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from emcomm.populations.ops import AdamStep, Noise, fused, plain
+from emcomm.populations.ops import AdamConstants, AdamStep, Noise, fused, plain
 from tests.support.tensors import assert_same_value_and_gradients, quick, random
 
 sizes = st.integers(1, 130)
@@ -92,10 +92,11 @@ def test_table_product(pairs, inputs, outputs, games):
 
 
 @quick
-@given(size=sizes, rows=st.lists(st.integers(0, 4), max_size=8))
-def test_adam(size, rows):
+@given(size=sizes, rows=st.lists(st.integers(0, 4), max_size=8), clip_norm=st.floats(1, 20))
+def test_adam(size, rows, clip_norm):
     rows = torch.tensor(rows, dtype=torch.int64)
-    step = AdamStep(rows.argsort(), 0.1 + rows / 9, 1 + rows / 9, (0.9, 0.999, 1e-8, 1.5))
+    constants = AdamConstants(0.9, 0.999, 1e-8, 1.5, clip_norm)
+    step = AdamStep(rows.argsort(), 0.1 + rows / 9, 1 + rows / 9, rows / 20, constants)
     states = [random(3, 5, size).abs() for _ in range(2)]
     for backend, state in zip((fused, plain), states, strict=True):
         backend.adam(rows, step, [(*state, random(len(rows), size))])

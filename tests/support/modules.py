@@ -9,7 +9,7 @@ from torch import nn
 from emcomm.populations.draws import Draws
 from emcomm.populations.keys import from_seeds
 from emcomm.populations.modules import Architecture
-from emcomm.populations.stack import OptimizerSettings
+from emcomm.populations.optimizers import OptimizerSettings
 
 ADAM = OptimizerSettings(learning_rate=0.01, epsilon=1e-3)  # which keeps rounding errors small
 

@@ -177,5 +177,5 @@ def test_disentangle(experiment, tmp_path):
         return {name: values.tobytes() for name, values in trainer.measure("test").items()}
 
     special = {"columns": ["1,2"], "header": [True], "compare": [[{"penalty_weight": 5}]]}
-    special |= {"optimizer.clip": [1e-3]}
+    special |= {"optimizer.clip": [1e-3], "optimizer.clip_norm": [1e-3]}
     check(disentanglement.resolve, run, base, special)
