@@ -9,18 +9,17 @@ from torch.distributions import Categorical
 
 from emcomm.populations.module_game import ModuleGame
 
-ATTRIBUTES, VALUES, WORDS, LENGTH, HIDDEN, EMBEDDING = 2, 5, 10, 3, 64, 16
+ATTRIBUTES, VALUES, WORDS, LENGTH, HIDDEN, EMBEDDING = 3, 4, 10, 4, 64, 16
 
 
 class Sender(nn.Module):
     def __init__(self):
         super().__init__()
-        self.see, self.say = nn.Linear(ATTRIBUTES * VALUES, HIDDEN), nn.Linear(HIDDEN, WORDS)
+        self.see, self.say = nn.Linear(ATTRIBUTES * VALUES, 2 * HIDDEN), nn.Linear(HIDDEN, WORDS)
         self.embed, self.cell = nn.Embedding(WORDS + 1, EMBEDDING), nn.LSTMCell(EMBEDDING, HIDDEN)
 
     def forward(self, objects):
-        hidden = self.see(objects)
-        state = hidden, torch.zeros_like(hidden)
+        state = self.see(objects).chunk(2, 1)
         symbols, logits = [torch.full((len(objects),), WORDS, device=objects.device)], []
         for _ in range(LENGTH):
             state = self.cell(self.embed(symbols[-1]), state)
@@ -42,7 +41,7 @@ class Receiver(nn.Module):
 
 
 class Reconstruction(ModuleGame):
-    presets = {"default": {"game": {"batch": 64}, "optimizer": {"learning_rate": 0.005}}}  # noqa: RUF012
+    presets = {"default": {"game": {"batch": 128}, "optimizer": {"learning_rate": 0.005}}}  # noqa: RUF012
     objects = torch.cartesian_prod(*[torch.arange(VALUES)] * ATTRIBUTES)
     held_out = 0.1
     speaker, listener = Sender, Receiver
@@ -50,5 +49,5 @@ class Reconstruction(ModuleGame):
     def loss(self, target, scores, message, logits):
         error = nn.functional.cross_entropy(scores.mT, target, reduction="none").mean(1)
         policy = Categorical(logits=logits)
-        reinforce = (error - error.mean()).detach() * policy.log_prob(message).sum(1)
-        return error + reinforce - 0.05 * policy.entropy().mean(1)
+        advantage = (error.mean() - error).detach() / (error.detach().std() + 1e-6)
+        return error - advantage * policy.log_prob(message).sum(1) - 0.4 * policy.entropy().mean(1)

@@ -66,12 +66,16 @@ class Stack:
             key: torch.zeros(rows, p.size, dtype=p.dtype, device=device)
             for key, p in self.parameters.items()
         }
+        self._shaped = {
+            key: self.weights[key].view(rows, *p.shape) for key, p in self.parameters.items()
+        }
         self.means, self.squares = (
             {key: torch.zeros_like(self.weights[key]) for key, p in parameters.items() if p.trained}
             for _ in range(2)
         )
         self.steps = np.zeros(rows, np.int64)
-        self._lags = {key: p.lag for key, p in parameters.items() if p.lag}
+        lags = {p.lag for p in parameters.values() if p.lag}
+        self._lags = {lag: [key for key, p in parameters.items() if p.lag == lag] for lag in lags}
         self._constants = optimizer.constants()
 
     def renew(self, rows: Ints, keys: Keys) -> None:
@@ -100,11 +104,12 @@ class Stack:
 
     def take(self, rows: Tensor | slice, trained: bool = False) -> dict[str, Tensor]:
         """The weights of some agents. A slice costs no copy."""
-        taken = {}
-        for name, stacked in self.weights.items():
-            some = stacked[rows] if isinstance(rows, slice) else stacked.index_select(0, rows)
-            shaped = some.view(some.shape[0], *self.parameters[name].shape)
-            taken[name] = shaped.requires_grad_(trained and name in self.means)
+        if isinstance(rows, slice):
+            taken = {name: stacked[rows] for name, stacked in self._shaped.items()}
+        else:
+            taken = {name: stacked.index_select(0, rows) for name, stacked in self._shaped.items()}
+        for name in self.means if trained else ():
+            taken[name].requires_grad_()
         return taken
 
     def put(self, rows: Ints, weights: Arrays) -> None:
@@ -124,8 +129,9 @@ class Stack:
 
     def count_step(self, rows: Ints, rates: Floats) -> StepFactors:
         """Count a step for each of these agents, whose learning rates are scaled by `rates`."""
-        for name, lag in self._lags.items():
-            if len(due := np.unique(rows[self.steps[rows] % lag == 0]).tolist()):
+        for lag, names in self._lags.items():
+            due = np.unique(rows[self.steps[rows] % lag == 0]).tolist()
+            for name in names if due else ():
                 self.weights[name + LAGGED][due] = self.weights[name][due]
         self.steps[rows] = steps = self.steps[rows] + 1
         return self.optimizer.factors(steps, rates)
@@ -142,11 +148,12 @@ class Stack:
 
     def keep(self, state: Weights, rows: Tensor, order: Tensor) -> None:
         """Store untrained values. An agent in several pairs keeps those of its first."""
-        first = order[torch.searchsorted(rows[order], rows)]
+        first, pairs = order[torch.searchsorted(rows[order], rows)], len(rows)
         for name, values in state.items():
-            stacked = self.weights[name]
-            flat = values.detach().reshape(len(rows), stacked.shape[1]).to(stacked.dtype)
-            stacked.index_copy_(0, rows, flat[first])
+            stacked = self._shaped[name]
+            if values.requires_grad or values.shape[1:] != stacked.shape[1:]:
+                values = values.detach().reshape(pairs, *stacked.shape[1:])
+            stacked.index_copy_(0, rows, values if pairs == 1 else values[first])
 
     def _tensors(self) -> dict[str, Tensor]:
         kinds = {"weight": self.weights, "mean": self.means, "square": self.squares}

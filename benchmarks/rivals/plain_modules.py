@@ -111,11 +111,10 @@ def dial_update(game: Any) -> Callable[[], None]:
 
     def unroll(agents: nn.ModuleList, shown: Tensor, meant: Tensor) -> tuple[Tensor, Tensor]:
         answerer, asker = agents
-        _, board = asker.see(faces[shown].flatten(1))
-        first, state = asker(board, None, torch.full_like(meant, 2), None)
+        first, mind = asker.begin(faces[shown].flatten(1), None, torch.full_like(meant, 2))
         action = choose(first[:, :2])
-        answer, _ = answerer(answerer.see(faces[meant])[1], channel(first[:, 2:]), None, None)
-        last = asker(board, channel(answer), action, state)[0][:, :2]
+        answer, _ = answerer.begin(faces[meant], channel(first[:, 2:]), None)
+        last = asker(mind, channel(answer), action)[0][:, :2]
         return torch.stack([first[:, :2], last], 1), torch.stack([action, choose(last)], 1)
 
     def update() -> None:

@@ -1,5 +1,6 @@
 """Torch's random functions, drawn from the pair's key. In an exam, choices are greedy."""
 
+import math
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -17,8 +18,13 @@ def drop(pair: Pair, x: Tensor, p: float, shape: tuple[int, ...] | None = None) 
     """Dropout, with a mask of the given shape."""
     if not p:
         return x
-    kept = pair.uniform(shape or x.shape) > p
-    return x * (kept * (1 / (1 - p) if p < 1 else 0.0))
+    purpose, size = pair.next_stream(), shape or x.shape
+
+    def mask(keys: Tensor) -> Tensor:
+        kept = ops.uniform(keys, purpose, math.prod(size)).gt_(p)
+        return kept.mul_(1 / (1 - p) if p < 1 else 0.0).view(keys.shape[0], *size)
+
+    return cast(Tensor, x * pair.stacked(mask, pair.key))
 
 
 def _dropout(

@@ -49,7 +49,8 @@ class Copies:
             training=self._training,
         )
         if buffers:
-            weights.changed.update(zip(buffer_names, map(Tensor.detach, buffers), strict=True))
+            for name, buffer in zip(buffer_names, buffers, strict=True):
+                weights.changed[name] = _like(weights[name], buffer)
             weights.update(weights.changed)
         return result
 
@@ -78,6 +79,12 @@ class Copies:
             return self._draws.keys
         device = self._weights.architecture.device
         return torch.zeros(self._weights.agents, dtype=torch.int64, device=device)
+
+
+def _like(before: Tensor, after: Tensor) -> Tensor:
+    """A module may have put a tensor of another type, or with gradients, in a buffer's place."""
+    is_alike = after.dtype == before.dtype and not after.requires_grad
+    return after if is_alike else after.detach().to(before.dtype)
 
 
 def copies(

@@ -11,27 +11,30 @@ from torch import Tensor
 from emcomm.experiment.arrays import Arrays
 from emcomm.populations import channels, ops
 from emcomm.populations.game import Interaction, Side
-from emcomm.populations.modules import Lagged, copies
+from emcomm.populations.modules import Copies, Lagged, copies
 from emcomm.populations.penalties import activation_penalty
 from emcomm.populations.stack import LAGGED, Weights
 from emcomm.tasks.guess_who import dial_formats
 from emcomm.tasks.guess_who.agents import Agents, candidates_of
-from emcomm.tasks.guess_who.dial_network import DialNetwork
+from emcomm.tasks.guess_who.dial_network import DialNetwork, Mind
 from emcomm.tasks.guess_who.settings import GuessWhoSettings
 
 
 class _Player:
     """One side's network over one dialogue."""
 
-    def __init__(self, side: Side, looks: Tensor, lagged: bool) -> None:
-        self._network = side.module(lagged=lagged)
-        self.hidden, self._seen = self._network.see(looks)
-        self.state: Tensor | None = None
+    def __init__(self, network: Copies, looks: Tensor, remembers: bool) -> None:
+        self._network, self._looks, self._remembers = network, looks, remembers
+        self.mind: Mind | None = None
 
     def step(self, message: Tensor | None, last_action: Tensor | None = None) -> Tensor:
         """From and to `[pairs, features, games]`."""
         heard = None if message is None else message.mT
-        output, self.state = self._network(self._seen, heard, last_action, self.state)
+        if self.mind is None:
+            output, mind = self._network.begin(self._looks, heard, last_action)
+        else:
+            output, mind = self._network(self.mind, heard, last_action)
+        self.mind = mind if self._remembers else Mind(mind.hidden, mind.seen)
         return torch.transpose(output, 1, 2)
 
 
@@ -39,11 +42,11 @@ class _Dialogue:
     """One unroll of both networks: the online ones, or their targets."""
 
     def __init__(
-        self, agents: "DialAgents", answerer: Side, asker: Side, lagged: bool = False
+        self, agents: "DialAgents", answerer: Side, asker: Side, looks: list[Tensor], lagged: bool
     ) -> None:
         self._agents, self._name, settings = agents, LAGGED if lagged else "", agents.settings
-        self.answerer = _Player(answerer, agents.looks(answerer.deal.stimulus[:, None]), lagged)
-        self.asker = _Player(asker, agents.looks(candidates_of(asker)), lagged)
+        self.answerer = _Player(answerer.module(lagged=lagged), looks[0], settings.stateful)
+        self.asker = _Player(asker.module(lagged=lagged), looks[1], remembers=True)
         self.values: list[Tensor] = []
         self.actions: list[Tensor] = []
         self.said: list[Tensor] = []
@@ -57,8 +60,6 @@ class _Dialogue:
             self.actions.append(action)
             if turn < settings.questions:
                 own, question = self._transmit(logits, asker, f"question {turn}")
-                if not settings.stateful:
-                    self.answerer.state = None
                 _, answer = self._transmit(self.answerer.step(question), answerer, f"answer {turn}")
                 self.said += [ops.argmax(own), ops.argmax(answer)]
 
@@ -93,31 +94,33 @@ class DialAgents(Agents):
             "listener": Lagged(asker, settings.target_refresh),
         }
 
-    def looks(self, shown: Tensor) -> Tensor:
+    def _looks(self, shown: Tensor) -> Tensor:
         """`[pairs, games, pixels]` of the `[pairs, portraits, games]` shown, side by side."""
         return torch.embedding(self._portraits, shown.mT).flatten(2)
 
     def play(self, answerer: Side, asker: Side) -> Interaction:
-        online = _Dialogue(self, answerer, asker)
+        looks = [self._looks(answerer.deal.stimulus[:, None]), self._looks(candidates_of(asker))]
+        online = _Dialogue(self, answerer, asker, looks, lagged=False)
         message, guess = torch.stack(online.said, 1), online.actions[-1]
         if not asker.training:
             return Interaction(None, message, guess)
         with torch.no_grad():
-            target = _Dialogue(self, answerer, asker, lagged=True)
+            target = _Dialogue(self, answerer, asker, looks, lagged=True)
         ahead = [values.amax(1) for values in target.values[1:]]
         reward = candidates_of(asker).gather(1, guess[:, None])[:, 0] == asker.deal.stimulus
         taken = torch.stack(online.values, 1).gather(2, torch.stack(online.actions, 1)[:, :, None])
         error = taken[:, :, 0] - torch.stack([*ahead, reward.float()], 1)  # the discount is 1
         loss = error.square().sum() / (2 * 2 * guess.shape[1])  # halved, and a mean over two agents
         if self.settings.penalty_weight:
-            loss = loss + activation_penalty(online.answerer.hidden.mT, self.settings)
+            assert online.answerer.mind is not None
+            loss = loss + activation_penalty(online.answerer.mind.hidden.mT, self.settings)
         return Interaction(loss, message, guess)
 
     def describe(self, answerer: Weights) -> Tensor:
         network, portraits = copies(answerer), len(self._portraits)
-        _, seen = network.see(self._portraits[None])
-        questions = torch.eye(self.settings.words, device=seen.device)
-        answers = [network(seen, one.expand(1, portraits, -1), None, None)[0] for one in questions]
+        mind = network.see(self._portraits[None])
+        questions = torch.eye(self.settings.words, device=self.features.device)
+        answers = [network(mind, one.expand(1, portraits, -1), None)[0] for one in questions]
         return torch.stack(answers, 1).permute(0, 3, 1, 2)
 
     def upgrade(self, state: Arrays) -> Arrays:

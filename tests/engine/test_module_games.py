@@ -114,9 +114,9 @@ def test_they_keep_the_contract(game):
 def test_the_example_learns(simulate, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples")
     run = simulate(game="lstm_agents:Reconstruction", population=1, rounds=300, log_every=300)
-    assert run.summary["reward"] > 0.5  # chance is 0.04
+    assert run.summary["reward"] > 0.12  # chance is 1 in 64
     assert run.summary["topsim"] > 0.2
-    assert run.summary["held_out_reward"] in (0, 0.5, 1)
+    assert "held_out_reward" in run.summary
 
 
 def test_held_out_objects_are_only_examined():

@@ -15,7 +15,7 @@ def leaves(*shapes):
 
 def with_gradients(operation, tensors):
     result = operation(*tensors)
-    return result, *torch.autograd.grad(result.sin().sum(), tensors)
+    return result, *torch.autograd.grad(result.sin().sum(), tensors, materialize_grads=True)
 
 
 def assert_fused_is_plain_and_pairs_are_apart(operation, tensors):

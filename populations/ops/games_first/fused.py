@@ -1,5 +1,6 @@
 """The kernels as differentiable torch functions, with the signatures of `plain.py`."""
 
+import itertools
 from typing import Any, cast
 
 import torch
@@ -7,19 +8,24 @@ from torch import Tensor
 from torch.autograd import Function
 
 from emcomm.populations.ops import blas, dense_kernels
-from emcomm.populations.ops.calling import aligned, apply, as_array, empty, require
+from emcomm.populations.ops.calling import aligned, apply, empty, require
 from emcomm.populations.ops.recurrent import sequences
 from emcomm.populations.ops.recurrent.fused import CELLS, tile_for
 from emcomm.populations.ops.recurrent.plain import GATES, Cell
+
+
+def _array(tensor: Tensor) -> Any:
+    """`as_array` at half the cost, where gradients are off."""
+    return tensor.contiguous().numpy()
 
 
 class _Dense(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         out = empty(*x.shape[:2], weight.shape[1])
-        ctx.x, ctx.weight = as_array(x), as_array(weight)
+        ctx.x, ctx.weight = _array(x), _array(weight)
         dense_kernels.forward(
-            ctx.x, ctx.weight, empty(len(out), 0) if bias is None else as_array(bias), out
+            ctx.x, ctx.weight, empty(len(out), 0) if bias is None else _array(bias), out
         )
         ctx.save_for_backward(x, weight)
         return torch.from_numpy(out)
@@ -29,14 +35,14 @@ class _Dense(Function):
         x, weight = ctx.saved_tensors  # raises if one was changed in place
         x_grad = empty(*x.shape) if ctx.needs_input_grad[0] else empty(0, 0, 0)
         weight_grad, bias_grad = empty(*weight.shape), empty(*weight.shape[:2], 1)
-        dense_kernels.backward(as_array(grad), ctx.x, ctx.weight, x_grad, weight_grad, bias_grad)
+        dense_kernels.backward(_array(grad), ctx.x, ctx.weight, x_grad, weight_grad, bias_grad)
         return _wanted(ctx, x_grad, weight_grad, bias_grad[:, :, 0])
 
 
 def _wanted(ctx: Any, *grads: Any) -> tuple[Tensor | None, ...]:
     """One for each argument, given the arrays for the first few."""
-    needs = enumerate(ctx.needs_input_grad)
-    return tuple(torch.from_numpy(grads[place]) if need else None for place, need in needs)
+    both = itertools.zip_longest(grads, ctx.needs_input_grad)
+    return tuple(torch.from_numpy(g) if need and g is not None else None for g, need in both)
 
 
 def dense(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -57,14 +63,19 @@ class _Sequence(Function):
         tile, nothing = tile_for(games), empty(pairs, 0, units)
         kept = (pairs, -(-games // tile), steps + 1) if learns else (1, 1, 2)
         frames = aligned(*kept, gates + 2 * units + inputs, tile)
-        start = as_array(hidden)
+        start = _array(hidden)
         starts_at_zero = not ctx.needs_input_grad[1] and not start.any()
-        weights = tuple(as_array(t).reshape(pairs, -1, t.shape[-1]) for t in tensors)
+        on_input, on_state, input_bias, state_bias = map(_array, tensors)
+        weights = (
+            on_input,
+            on_state,
+            *(b.reshape(pairs, 1, gates) for b in (input_bias, state_bias)),
+        )
         states = empty(pairs, steps, games, units)
         end = empty(pairs, 0 if memory is None else games, units)
         start = nothing if starts_at_zero else start
-        remembered = nothing if memory is None else as_array(memory)
-        sequences.unroll(cell, as_array(x), start, remembered, weights, frames, states, end)
+        remembered = nothing if memory is None else _array(memory)
+        sequences.unroll(cell, _array(x), start, remembered, weights, frames, states, end)
         ctx.arguments, ctx.shape = (cell, starts_at_zero, weights), x.shape
         ctx.save_for_backward(torch.from_numpy(frames), *tensors[:2])
         return torch.from_numpy(states), torch.from_numpy(end)
@@ -81,10 +92,12 @@ class _Sequence(Function):
         ]
         biases = empty(2, *on_state.shape[:2], 1)
         weights_grad = empty(*on_input.shape), empty(*on_state.shape), *biases
-        arriving = as_array(grad), as_array(end_grad)
+        arriving = _array(grad), _array(end_grad)
         arguments: Any = *ctx.arguments, frames.numpy(), *arriving, *grads, weights_grad
         sequences.unroll_backward(*arguments)
-        return _wanted(ctx, *grads, *weights_grad[:2], *biases[..., 0])
+        is_idle = ctx.arguments[1] and ctx.shape[1] == 1  # the layer on the state saw only zeros
+        on_state_grad = None if is_idle else weights_grad[1]
+        return _wanted(ctx, *grads, weights_grad[0], on_state_grad, *biases[..., 0])
 
 
 def sequence(

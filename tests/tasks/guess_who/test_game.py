@@ -169,7 +169,7 @@ def test_dial_agents_of_format_1_become_modules_that_answer_alike():
 
     for kind in (".weight", "@lagged.weight", ".mean", ".square"):  # which no exam would show
         bias, gain = old[f"listener.gru1_state{kind}"][..., -1], old[f"listener.code_norm{kind}"]
-        np.testing.assert_array_equal(new[f"listener.memory.bias_hh_l1{kind}"], bias)
+        np.testing.assert_array_equal(new[f"listener.memory.1.bias_hh{kind}"], bias)
         np.testing.assert_array_equal(new[f"listener.code.0.bias{kind}"], gain[..., 1])
         offset = 1 if kind.endswith("weight") else 0
         np.testing.assert_array_equal(new[f"listener.code.0.weight{kind}"], gain[..., 0] + offset)
