@@ -4,9 +4,9 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from emcomm.cli.options import Force
+from emcomm.cli.options import Force, SimulationFolder
 from emcomm.cli.output import AsJson, console, print_json
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.wording import counted
@@ -15,7 +15,7 @@ _OUT = "A .csv or .parquet table with meanings, or a .jsonl corpus for ELCC and 
 
 
 def export(
-    folder: Annotated[str, Argument(metavar="DIR", help="A simulation's folder.")],
+    folder: SimulationFolder,
     out: Annotated[Path, Option(metavar="FILE", help=_OUT)],
     seat: Annotated[int | None, Option(metavar="N", help="Whose language; by default 0's.")] = None,
     every_agent: Annotated[bool, Option("--every-agent", help="All agents' languages.")] = False,

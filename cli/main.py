@@ -11,7 +11,9 @@ import typer
 from emcomm.cli import (
     analyze,
     check_game,
+    crossplay,
     data,
+    ease,
     export,
     play,
     reproduce,
@@ -20,6 +22,7 @@ from emcomm.cli import (
     score,
     settings,
     sweep,
+    vote,
     wcs,
 )
 from emcomm.experiment.errors import EmcommError, Interrupted
@@ -43,6 +46,7 @@ for name in TASKS:
 for command in (
     *(resume.resume, settings.settings, sweep.sweep),
     *(play.play, check_game.check_game),
+    *(crossplay.crossplay, ease.ease, vote.vote),
     *(score.score, export.export),
     *(analyze.analyze, wcs.wcs, reproduce.reproduce, rouge.rouge),
 ):

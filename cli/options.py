@@ -51,6 +51,12 @@ AllowImport = Annotated[
     list[str] | None,
     Option(metavar="MODULE", help="Trust this module, though it lies inside the run folder."),
 ]
+SimulationFolder = Annotated[str, Argument(metavar="DIR", help="A simulation's folder.")]
+KeptRound = Annotated[
+    int | None, Option(metavar="R", help="One of keep_rounds; by default the checkpoint.")
+]
+ExamGames = Annotated[int, Option(min=1, metavar="N", help="For each pair, if they are sampled.")]
+ExamSeed = Annotated[int, Option(min=0, max=2**62, metavar="S", help="Chooses those games.")]
 Force = Annotated[
     bool, Option("--force", help="Replace files that are not this command's earlier output.")
 ]

@@ -4,7 +4,7 @@ import importlib
 import inspect
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from emcomm.cli.options import Address, AllowImport, Device, Force, Rounds, Workers, given
 from emcomm.cli.output import AsJson
@@ -21,6 +21,9 @@ def resume(
     address: Address = None,
     device: Device = None,
     allow_import: AllowImport = None,
+    track: Annotated[
+        bool, Option("--track", help="Go on sending metrics to the run's W&B or MLflow.")
+    ] = False,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
@@ -29,7 +32,7 @@ def resume(
 
     run = Run(folder)
     options = given(rounds=rounds, workers=workers, address=address, device=device)
-    options |= given(allow_import=allow_import or None, force=force or None)
+    options |= given(allow_import=allow_import or None, force=force or None, track=track or None)
     if not (command := _COMMAND_OF_KIND.get(run.kind)):
         raise EmcommError(f"{run.folder} holds a run of an unknown kind, {run.kind!r}")
     held = f"{run.folder} holds a run of `emcomm {command}`"

@@ -23,27 +23,18 @@ from emcomm.cli.output import AsJson, console, print_json, print_table
 if TYPE_CHECKING:
     from emcomm.engine import Result
 
-_RUNS_LISTED = 5
-
 
 def show_simulation(result: "Result", as_json: bool) -> None:
+    from emcomm.engine.recording.notebook import summary_table
+
     summary = result.summary
     if as_json:
         print_json(summary)
         return
     out, runs = console(), summary["runs"]
-    out.print(
-        "{game} game, population {population}, {rounds:,} rounds: {games:,} games in "
-        "{seconds:.1f} s ({games_per_second:,.0f} a second)\n".format(**summary),
-        soft_wrap=True,
-    )
-    # A row for each figure, since a game may have more of them than fit across a terminal.
-    listed = {f"seed {run['seed']}": run for run in runs[:_RUNS_LISTED]}
-    listed |= {f"mean of {len(runs)}": summary} if len(runs) > 1 else {}
-    figures = [name for name in runs[0] if name not in ("run", "seed")]
-    print_table(
-        ["", *listed], ([name, *(run[name] for run in listed.values())] for name in figures)
-    )
+    heading, header, rows = summary_table(summary)
+    out.print(f"{heading}\n", soft_wrap=True)
+    print_table(header, rows)
     if summary["game"] == "color":
         from emcomm.tasks.color.terminal import draw_map
 
@@ -89,9 +80,10 @@ def resume(
     address: str | None = None,
     device: str | None = None,
     allow_import: list[str] | None = None,
+    track: bool = False,
 ) -> None:
     from emcomm import engine
 
     options = given(rounds=rounds, workers=workers, address=address, device=device)
-    options |= given(allow_import=allow_import)
+    options |= given(allow_import=allow_import, track=track)
     show_simulation(engine.resume(folder, **options), as_json)

@@ -1,7 +1,5 @@
 """Reads the files that a simulation's settings name, once, before anything starts."""
 
-from typing import Any
-
 from emcomm.engine.agents.given_language import read_utterances
 from emcomm.engine.agents.inheritance import read_inheritance
 from emcomm.engine.games import GameType
@@ -10,14 +8,25 @@ from emcomm.engine.training.job import Job
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.language_tables import read_language
-from emcomm.populations.game import Game
 
 
-def _read_init(settings: Simulation, game: Game[Any]) -> Arrays:
-    inputs = read_inheritance(settings, game) if settings.init.run else {}
-    if settings.init.language:
-        inputs |= read_utterances(read_language(settings.init.language.expanduser()), game)
+def with_init(settings: Simulation, game_type: GameType, inputs: Arrays) -> Arrays:
+    """Adds the trained weights and the language that the first agents start from."""
+    init = settings.init
+    if not (init.run or init.language):
+        return inputs
+    game = Job(game_type, settings.model_dump(), inputs).build_game()
+    if init.run:
+        inputs = inputs | read_inheritance(settings, game)
+    if init.language:
+        inputs = inputs | read_utterances(read_language(init.language.expanduser()), game)
     return inputs
+
+
+def game_inputs(inputs: Arrays) -> Arrays:
+    """Of a run's inputs, those that its game read."""
+    of_engine = ("edges.", "run.", "language.")
+    return {name: array for name, array in inputs.items() if not name.startswith(of_engine)}
 
 
 def read_inputs(settings: Simulation, game: GameType) -> Arrays:
@@ -33,8 +42,4 @@ def read_inputs(settings: Simulation, game: GameType) -> Arrays:
                 f"{settings.population}; {cause}"
             )
         inputs |= network.inputs()
-    if settings.init.run or settings.init.language:
-        inputs = inputs | _read_init(
-            settings, Job(game, settings.model_dump(), inputs).build_game()
-        )
-    return inputs
+    return with_init(settings, game, inputs)

@@ -9,6 +9,7 @@ from pydantic import Field, create_model, model_validator
 from emcomm.engine.agents.settings import InitSettings, Numbers
 from emcomm.engine.games import GameType, find_game
 from emcomm.engine.trainers import TRAINERS, Trainer, TrainerName
+from emcomm.engine.watching.settings import Names, Project
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.idle import refuse_idle
 from emcomm.experiment.settings import OF_AGENTS, Need, Settings, Tree, fields, merge, validate
@@ -64,6 +65,14 @@ class Simulation(Settings):
     """Rounds between checkpoints. By default every 30 seconds, or less often if they are slow."""
     keep_rounds: Numbers = Field(default_factory=list, max_length=10_000)
     """Rounds whose weights are kept beside the last one's, for `load` and `init.round`."""
+    callbacks: Names = Field(default_factory=list)
+    """`module:Class` of each `Callback`. It sees every logged round, and may add metrics."""
+    tensorboard: bool = False
+    """Also write the metrics for TensorBoard, in the run folder's `tensorboard/`."""
+    wandb: Project = None
+    """A Weights & Biases project to send the settings and metrics to."""
+    mlflow: Project = None
+    """An MLflow experiment to log them in, at `MLFLOW_TRACKING_URI` or in MLflow's local store."""
     workers: int | None = Field(None, ge=0, le=100_000)
     """Ray actors. 0 runs in this process, without Ray. By default as many as help."""
     threads: int = Field(1, ge=1, le=1024)

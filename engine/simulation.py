@@ -11,6 +11,7 @@ from emcomm.engine.cluster import pool, workers
 from emcomm.engine.games import GameType
 from emcomm.engine.inputs import read_inputs
 from emcomm.engine.recording import records
+from emcomm.engine.recording.notebook import summary_html
 from emcomm.engine.recording.summary import stored_mode_maps, summarize
 from emcomm.engine.recording.upgrade import upgrade
 from emcomm.engine.settings import Simulation, resolve
@@ -18,6 +19,9 @@ from emcomm.engine.stored_simulation import checkpoint_to_resume, stored_setting
 from emcomm.engine.training import memory
 from emcomm.engine.training.driver import REWRITTEN, Driver
 from emcomm.engine.training.job import Job
+from emcomm.engine.watching import trackers
+from emcomm.engine.watching.callbacks import Progress
+from emcomm.engine.watching.watchers import Watchers
 from emcomm.experiment import checkpoints, devices, machine
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import DivergedError, EmcommError, Interrupted
@@ -26,11 +30,17 @@ from emcomm.experiment.progress import progress_bar
 from emcomm.experiment.repeats import require_unedited_files
 from emcomm.experiment.resuming import extending
 from emcomm.experiment.runs import Run, fresh_location
-from emcomm.experiment.settings import Assignments, ConfigFile, given_layers
+from emcomm.experiment.settings import Assignments, ConfigFile, Stored, given_layers
 from emcomm.experiment.training_loop import train_to_end
 from emcomm.populations.game import Game
 
-_CLAIMED = (*records.TABLES, checkpoints.FOLDER, checkpoints.KEPT)
+_CLAIMED = (
+    *records.TABLES,
+    checkpoints.FOLDER,
+    checkpoints.KEPT,
+    trackers.TENSORBOARD,
+    trackers.TOKEN,
+)
 _LOSSES_IN_A_ROW = 3
 _log = logging.getLogger("emcomm")
 
@@ -52,6 +62,9 @@ class Result(Run):
             **summarize(self.arrow("metrics", round=settings.rounds), settings.seed),
         }
         """Means over the runs, and each run's figures under `runs`."""
+
+    def _repr_html_(self) -> str:
+        return summary_html(self.summary, self.tables)
 
 
 def _build_game(settings: Simulation, game_type: GameType, inputs: Arrays) -> Game[Any]:
@@ -77,10 +90,15 @@ def _saved_round(run: Run) -> int:
     return checkpoint.step if checkpoint else -1
 
 
-def _train(run: Run, settings: Simulation, game: Game[Any], shown: bool) -> dict[str, Any]:
+def _train(
+    run: Run, settings: Simulation, game: Game[Any], progress: Progress, may_send: bool
+) -> dict[str, Any]:
     """Train to the last round, going back to the checkpoint whenever a worker is lost."""
     job, losses = Job(type(game), settings.model_dump(), run.inputs), 0
+    watchers = Watchers(job, [progress] if callable(progress) else [])
+    shown = bool(progress) and not callable(progress)
     with (
+        watchers.tracking(run.folder, settings, _saved_round(run) + 1, may_send),
         progress_bar("round", settings.rounds, max(_saved_round(run), 0), shown) as show,
         workers.session(settings, job, memory.worker_bytes(settings, game, run.inputs)) as start,
     ):
@@ -88,7 +106,8 @@ def _train(run: Run, settings: Simulation, game: Game[Any], shown: bool) -> dict
             saved = _saved_round(run)
             try:
                 with start(max(saved, 0)) as running:
-                    train_to_end(run, Driver(settings, game, run.inputs, running, saved, show))
+                    driver = Driver(settings, game, run.inputs, running, saved, show, watchers)
+                    train_to_end(run, driver)
                 return {"workers": running.workers, "device": running.device}
             except pool.WorkerLostError as error:
                 losses = 1 if _saved_round(run) > saved else losses + 1
@@ -117,7 +136,7 @@ def simulate(
     out: Location | None = None,
     config: ConfigFile = None,
     set: Assignments = (),
-    progress: bool = True,
+    progress: Progress = True,
     **settings: Any,
 ) -> Result:
     """Train populations and write a run folder.
@@ -125,17 +144,32 @@ def simulate(
     Keyword arguments are settings, such as `population=50` or `game={"words": 8}`. They win over
     `set` (`["game.words=8"]` or `{"game.words": 8}`), which wins over the file `config`, which
     wins over the preset. Bad input raises `EmcommError`.
+
+    `progress` may be a function. It is called with each run's row of `metrics` at every logged
+    round, and a dictionary that it returns is added to the row.
     """
     layers = given_layers(config, set, settings)
+    if isinstance(layers[0], Stored):  # a run's config does not choose where data is sent
+        layers[0].update(dict.fromkeys(trackers.SENDING))
     resolved, game_type = resolve(*layers)
     require_unedited_files(config, layers, lambda stored: read_inputs(*resolve(stored)))
-    inputs = read_inputs(resolved, game_type)
-    game = _build_game(resolved, game_type, inputs)
-    folder = Folder(out or fresh_location(resolved.game.name.rpartition(":")[2].lower()))
+    return start_run(resolved, game_type, read_inputs(resolved, game_type), out, progress)
+
+
+def start_run(
+    settings: Simulation,
+    game_type: GameType,
+    inputs: Arrays,
+    out: Location | None,
+    progress: Progress,
+) -> Result:
+    """`simulate`, once its settings are resolved and its files are read."""
+    game = _build_game(settings, game_type, inputs)
+    folder = Folder(out or fresh_location(settings.game.name.rpartition(":")[2].lower()))
     with folder.locked():
-        run = Run.create(folder, resolved.model_dump(mode="json"), inputs, _CLAIMED, "simulation")
+        run = Run.create(folder, settings.model_dump(mode="json"), inputs, _CLAIMED, "simulation")
         try:
-            return Result(run, resolved, game, _train(run, resolved, game, progress))
+            return Result(run, settings, game, _train(run, settings, game, progress, may_send=True))
         except KeyboardInterrupt:
             raise Interrupted(_way_on(run)) from None
         except Exception:
@@ -152,12 +186,14 @@ def resume(
     device: str | None = None,
     address: str | None = None,
     allow_import: Collection[str] = (),
-    progress: bool = True,
+    track: bool = False,
+    progress: Progress = True,
 ) -> Result:
     """Finish a run, or extend it to `rounds`. Where it runs may change; the results do not.
 
     A folder cannot choose the cluster: pass `address` again, or set `RAY_ADDRESS`. Nor can it
-    bring code: a module inside it is imported only if `allow_import` names it.
+    bring code: a module inside it is imported only if `allow_import` names it. Nothing is sent
+    to its Weights & Biases project or MLflow experiment without `track`.
     """
     with Run(location, "simulation").folder.locked():
         run = Run(location)
@@ -181,7 +217,7 @@ def resume(
             amended = settings.model_dump(mode="json")
             try:
                 with extending(run, amended, Driver.streamed, REWRITTEN):
-                    how |= _train(run, settings, game, progress)
+                    how |= _train(run, settings, game, progress, may_send=track)
             except KeyboardInterrupt:
                 raise Interrupted(_way_on(run)) from None
         return Result(run, settings, game, how)

@@ -14,6 +14,9 @@ from emcomm.engine.training import memory
 from emcomm.engine.training.driver import Driver
 from emcomm.engine.training.job import Assignment, Job
 from emcomm.engine.training.worker import Worker
+from emcomm.engine.watching.callbacks import find_callbacks
+from emcomm.engine.watching.trackers import TRACKERS
+from emcomm.engine.watching.watchers import Watchers
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.settings import Tree
@@ -26,7 +29,7 @@ _UNRECORDED = {"sampled_games": 0, "panel": 0}  # a trial keeps no games, only m
 
 class SimulationTask(Task[Simulation]):
     reserved = Task.reserved | {"workers", "address", "resource_wait", "checkpoint_every"}
-    reserved |= {"keep_rounds"}
+    reserved |= {"keep_rounds", *(tracker.setting for tracker in TRACKERS)}
     presets: ClassVar[Mapping[str, Tree]] = {
         "color-noise": {
             "metric": "reward",
@@ -54,7 +57,7 @@ class SimulationTask(Task[Simulation]):
         return Job(self._game, self.settings.model_dump() | changes, inputs)
 
     def classes(self) -> list[type]:
-        return [self._game]
+        return [self._game, *find_callbacks(self.settings.callbacks)]
 
     def read_inputs(self) -> Arrays:
         return read_inputs(self.settings, self._game)
@@ -71,6 +74,8 @@ class SimulationTask(Task[Simulation]):
         metrics = records.tables(0, report.observation, report.games, np.zeros(1))["metrics"]
         communities = lexicons.COMMUNITY_MEASURES if settings.society.groups > 1 else ()
         goals = {name: goal(name) for name in (*summary.figures(metrics), *communities)}
+        for callback in find_callbacks(settings.callbacks):
+            goals |= callback.goals
         return goals | {"training_reward": "max", "games": None}
 
     def length(self) -> int:
@@ -85,7 +90,7 @@ class SimulationTask(Task[Simulation]):
         job = self._job(inputs, workers=0, **share.as_settings, **_UNRECORDED)
         settings, game = job.simulation(), job.build_game()
         with workers.session(settings, job, 0) as start, start(0) as pool:
-            driver = Driver(settings, game, inputs, pool)
+            driver = Driver(settings, game, inputs, pool, watchers=Watchers(job))
             for tables in driver.advance(should_pause=lambda: False):
                 if metrics := tables.get("metrics"):
                     progress = {

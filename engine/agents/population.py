@@ -94,8 +94,8 @@ class SavedPopulation(Population):
         settings, game_type = stored_settings(run, allow_import)
         self.folder, self._saved = run.folder, SavedWeights(run, round)
         self.round = self._saved.round
-        inputs = run.read_inputs(lambda name: not is_inherited(name))
-        super().__init__(Job(game_type, settings.model_dump(), inputs))
+        self.inputs = run.read_inputs(lambda name: not is_inherited(name))
+        super().__init__(Job(game_type, settings.model_dump(), self.inputs))
 
     def __str__(self) -> str:
         return str(self.folder)

@@ -13,6 +13,7 @@ from emcomm.engine.recording.records import Records
 from emcomm.engine.settings import Simulation
 from emcomm.engine.training import memory, schedule
 from emcomm.engine.training.worker import Report
+from emcomm.engine.watching.watchers import Watchers
 from emcomm.experiment import progress
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.checkpoints import Checkpoint
@@ -47,8 +48,10 @@ class Driver(Trainee):
         pool: WorkerPool,
         saved_round: int = -1,
         show: progress.Report = lambda done, status: None,
+        watchers: Watchers | None = None,
     ) -> None:
         self._settings, self._pool, self._show = settings, pool, show
+        self._watchers = watchers
         self.step, self.is_saved_by_clock = saved_round, not settings.checkpoint_every
         self._agents_per_piece = max(1, _PIECE_BYTES // (12 * memory.parameters_per_agent(game)))
         self._games = np.zeros(settings.seeds, np.int64)
@@ -114,11 +117,14 @@ class Driver(Trainee):
         if slowest := max(report.seconds for report in reports):
             pace = int((round - self.step) * _SECONDS_PER_CALL / slowest)
             self._rounds_per_call = max(1, min(pace, 10 * self._rounds_per_call))
-            if self._pool.workers:
+            # A callback may ask for agents, so the workers must not be ahead of it.
+            if self._pool.workers and not (self._watchers and self._watchers.callbacks):
                 self._calls_ahead = _CALLS_AHEAD if slowest < _LONG_CALL_SECONDS else 1
         self.step, tables = round, self._records.deaths(round)
         if seen := observation.join(report.observation for report in reports):
             tables |= self._records.tables(round, seen, self._games, self._seconds)
+            if self._watchers:
+                tables["metrics"] = self._watchers.see(tables["metrics"], self._pool)
             reward, terms, agreement = (
                 tables["metrics"][name].to_numpy().mean()
                 for name in ("reward", "terms", "agreement")
@@ -146,3 +152,5 @@ class Driver(Trainee):
                 yield self._record(round, pending())
         for round, pending in calls:
             yield self._record(round, pending())
+        if self._watchers:
+            self._watchers.flush()

@@ -20,7 +20,14 @@ from tests.support.paths import FORMATS
 ROUNDS = 4
 # These choose what is recorded, or are varied by the test itself.
 NOT_OF_TRAINING = {"preset", "game.name", "trainer", "rounds", "seeds", "game.attributes"}
-NOT_OF_TRAINING |= {"log_every", "snapshot_every", "sampled_games", "panel", *INCIDENTAL}
+NOT_OF_TRAINING |= {
+    "log_every",
+    "snapshot_every",
+    "sampled_games",
+    "panel",
+    "callbacks",
+    *INCIDENTAL,
+}
 OF_OTHER_RUNS = "init."  # these need a folder or a table
 OTHER_VALUES = {
     "exam_games": 1,
