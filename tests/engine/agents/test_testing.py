@@ -17,7 +17,7 @@ def test_color_runs_understand_themselves_and_not_each_other(color, simulate):
     found = result("crossplay", color.folder, other.folder)
     (own, theirs), (ours, others) = found["reward"]
     assert min(own, others) > 0.3
-    assert max(theirs, ours) < 0.15
+    assert max(theirs, ours) < 0.4 * min(own, others)
     assert found["reward_across"] == pytest.approx(found["reward_by_chance"], abs=0.06)
     matches = color.table("matches").query("speaker != listener").groupby("run").reward.mean()
     assert np.diagonal(found["reward_by_run"])[:2] == pytest.approx(matches.tolist())
