@@ -111,6 +111,6 @@ def analyze(
         *report.sections(histories, games, tables),
         settings.settings_section(histories, games, folders, options | named),
     ]
-    inside = f"{Folder(locations[0]).location}/analysis" if len(locations) == 1 else None
+    inside = Folder(locations[0]).location_of("analysis") if len(locations) == 1 else None
     place = ReportFolder(out or inside or fresh_location("analysis"), "analyze", force)
     return publish(place, report.title(histories, tables), tables, parts)

@@ -20,11 +20,11 @@ def fetch(
     as_json: AsJson = False,
 ) -> None:
     """Download a data set, and check it against known checksums."""
-    from emcomm.tasks.color.survey_download import ARCHIVE, CREDIT, fetch_survey
+    from emcomm.tasks.color.survey_download import CREDIT, fetch_survey
 
     if name != "wcs":
         raise EmcommError(f"unknown data set {name!r}; {suggestion(name, ['wcs'])}")
-    files = fetch_survey(out, mirror or ARCHIVE)
+    files = fetch_survey(out, mirror)
     if as_json:
         print_json({"out": str(out), "files": [file.name for file in files], "credit": CREDIT})
     else:

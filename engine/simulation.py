@@ -1,7 +1,6 @@
 """Starts and resumes simulations."""
 
 import logging
-import shlex
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -128,7 +127,7 @@ def _way_on(run: Run) -> str:
     saved = (
         f"saved at round {checkpoint.step}" if checkpoint else "stopped before the first checkpoint"
     )
-    return f"{saved}. To go on: emcomm resume {shlex.quote(str(run.folder))}"
+    return f"{saved}. To go on: emcomm resume {run.folder.as_argument}"
 
 
 def simulate(

@@ -5,23 +5,27 @@ import pkgutil
 import re
 import sys
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from importlib.machinery import PathFinder
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.folder import Folder
 
 _CLASS_NAME = re.compile(r"(?P<module>\w+(\.\w+)*):[\w.]+")
+received: dict[str, Any] = {}
+"""In a worker: what the driver has sent, under the names that the settings give."""
 
 
-def _named_modules(settings: Any) -> Iterator[str]:
-    """The module of each `module:Class` anywhere in some settings."""
-    if isinstance(settings, dict | list):
+def _names(settings: Any) -> Iterator[re.Match[str]]:
+    """Each `module:Class` anywhere in some settings."""
+    if isinstance(settings, dict | list | tuple):
         for each in settings.values() if isinstance(settings, dict) else settings:
-            yield from _named_modules(each)
+            yield from _names(each)
     elif isinstance(settings, str) and (name := _CLASS_NAME.fullmatch(settings.strip())):
-        yield name["module"]
+        yield name
 
 
 def _source_files(module: str) -> Iterator[Path]:
@@ -42,7 +46,7 @@ def refuse_code_inside(folder: Folder, settings: Any, allowed: Collection[str] =
     """
     trusted = {name.partition(":")[0] for name in allowed} | sys.modules.keys()
     root = Path(folder.root).resolve()
-    for module in (name for name in _named_modules(settings) if name not in trusted):
+    for module in (name["module"] for name in _names(settings) if name["module"] not in trusted):
         for file in _source_files(module):
             if any(place.resolve().is_relative_to(root) for place in (file, file.parent)):
                 raise EmcommError(
@@ -58,12 +62,26 @@ def _is_installed(name: str) -> bool:
 
 def find_named(kind: str, name: str) -> Any:
     """A `module` or `module:name`, from an installed package or the working folder."""
+    if name in received:
+        return received[name]
     if not _is_installed(name) and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
         return pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError, SyntaxError) as error:
         raise EmcommError(f"cannot load the {kind} {name!r}: {error}") from None
+
+
+def named_in(settings: Any) -> dict[str, Any]:
+    """The classes and functions that settings name. Text such as `head:6379` names none."""
+    found = {}
+    for name in _names(settings):
+        module, _, attribute = name[0].partition(":")
+        is_there = name[0] in received or module in sys.modules or any(_source_files(module))
+        if is_there and not attribute[0].isdigit():
+            with suppress(EmcommError):
+                found[name[0]] = find_named("class", name[0])
+    return {name: each for name, each in found.items() if isinstance(each, type | FunctionType)}
 
 
 def find_class(kind: str, name: str, built_in: Mapping[str, str], base: type) -> Any:

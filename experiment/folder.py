@@ -3,12 +3,16 @@
 import json
 import os
 import re
+import shlex
+import shutil
 import socket
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
+from urllib.parse import unquote
 
 import psutil
 import pyarrow as pa
@@ -20,6 +24,9 @@ from emcomm.experiment.errors import EmcommError
 Location = str | os.PathLike[str]
 _DRAFT = re.compile(r"\.draft-(?P<process>\d{1,9})(-(?P<host>.+))?")
 _DRAFT_SECONDS = 3600
+_CREDENTIALS = re.compile(r"^([^/]*:.*|[^/]*)@")  # a secret may hold a slash, and a path an @
+_NAME_WITHOUT_PASSWORD = re.compile(r"(gc?s|abfss?)://[\w-]+@")  # `anonymous`, or a container
+_OPTIONS_OF_PLACE = ("endpoint_override", "scheme", "region", "force_virtual_addressing")
 
 
 def remove_stale_drafts(directory: Path) -> None:
@@ -33,6 +40,11 @@ def remove_stale_drafts(directory: Path) -> None:
                     path.unlink()
 
 
+def _without_credentials(uri: str) -> str:
+    scheme, separator, rest = uri.rpartition("://")
+    return scheme + separator + _CREDENTIALS.sub("", rest)
+
+
 class Folder:
     def __init__(self, location: Location) -> None:
         self.location = os.fspath(location).rstrip("/") or "/"
@@ -43,12 +55,36 @@ class Folder:
         try:
             self.filesystem, self.root = fs.FileSystem.from_uri(self.location)
         except (pa.ArrowException, OSError) as error:
-            raise EmcommError(f"{self}: {error}") from None
+            cause = str(error).replace(self.location, str(self))
+            raise EmcommError(f"{self}: {cause}") from None
 
     def __str__(self) -> str:
         """The location without any credentials in it."""
-        scheme, separator, rest = self.location.partition("://")
-        return scheme + separator + rest.partition("?")[0].rpartition("@")[2]
+        is_uri = "://" in self.location
+        return _without_credentials(self.location.partition("?")[0]) if is_uri else self.location
+
+    @property
+    def as_argument(self) -> str:
+        """For a command that the user is told to run: with a URI's server, and no credentials."""
+        if "://" not in self.location:
+            return shlex.quote(self.location)
+        place, _, given = self.location.partition("?")
+        if not _NAME_WITHOUT_PASSWORD.match(place):
+            place = str(self)
+        options = (option.partition("=") for option in given.split("&"))
+        query = "&".join(
+            f"{name}={_without_credentials(unquote(value))}"
+            for name, _, value in options
+            if name in _OPTIONS_OF_PLACE
+        )
+        return shlex.quote(f"{place}?{query}" if query else place)
+
+    def location_of(self, name: str) -> str:
+        """Where a subfolder is. A URI's options stay at its end."""
+        if "://" not in self.location:
+            return f"{self.location}/{name}"
+        place, mark, options = self.location.partition("?")
+        return f"{place.rstrip('/')}/{name}{mark}{options}"
 
     @property
     def is_local(self) -> bool:
@@ -57,12 +93,26 @@ class Folder:
     def path(self, name: str = "") -> str:
         return f"{self.root}/{name}".rstrip("/")
 
+    @property
+    def _lists_no_folders(self) -> bool:
+        """On Google's store, Arrow lists and deletes only the folders that it has marked."""
+        return bool(self.filesystem.type_name == "gcs")
+
+    def _entries(self, name: str) -> Any:
+        selector = fs.FileSelector(
+            self.path(name), allow_not_found=True, recursive=self._lists_no_folders
+        )
+        return self.filesystem.get_file_info(selector)
+
     def names(self, name: str = "") -> list[str]:
         """What a subfolder holds, hidden files aside."""
-        entries = self.filesystem.get_file_info(
-            fs.FileSelector(self.path(name), allow_not_found=True)
-        )
-        return sorted(entry.base_name for entry in entries if not entry.base_name.startswith("."))
+        if self._lists_no_folders:
+            prefix = f"{self.path(name)}/"
+            inside = (entry.path.removeprefix(prefix) for entry in self._entries(name))
+            found = {path.partition("/")[0] for path in inside}
+        else:
+            found = {entry.base_name for entry in self._entries(name)}
+        return sorted(each for each in found if each and not each.startswith("."))
 
     def files(self, name: str = "") -> list[str]:
         """`names`, without the folders."""
@@ -87,9 +137,12 @@ class Folder:
     @contextmanager
     def writing(self, name: str) -> Iterator[BinaryIO]:
         """A file that replaces `name` only once it is whole."""
-        if not self.is_local:  # an object store shows a file only when it is complete
-            with self.filesystem.open_output_stream(self.path(name), compression=None) as stream:
-                yield stream
+        if not self.is_local:  # an object store would publish what was written before a failure
+            with tempfile.TemporaryFile() as whole:
+                yield whole
+                whole.seek(0)
+                with self.filesystem.open_output_stream(self.path(name), compression=None) as sink:
+                    shutil.copyfileobj(whole, sink)
             return
         path = Path(self.path(name))
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -116,7 +169,11 @@ class Folder:
     def remove(self, name: str) -> None:
         kind = self.filesystem.get_file_info(self.path(name)).type
         if kind == fs.FileType.Directory:
-            self.filesystem.delete_dir(self.path(name))
+            if self._lists_no_folders:
+                for file in (entry for entry in self._entries(name) if entry.is_file):
+                    self.filesystem.delete_file(file.path)
+            if self.has(name):
+                self.filesystem.delete_dir(self.path(name))
         elif kind == fs.FileType.File:
             self.filesystem.delete_file(self.path(name))
 

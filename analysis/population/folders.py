@@ -173,7 +173,7 @@ def _locations(location: Location) -> list[str]:
     if not folder.has(""):
         raise EmcommError(f"{folder}: No such file or directory")
     inside = [name for name in folder.names() if folder.has(f"{name}/{CONFIG}")]
-    return [f"{folder.location}/{name}" for name in inside] or [folder.location]
+    return [folder.location_of(name) for name in inside] or [folder.location]
 
 
 def _without_repeats(alike: Sequence[RunFolder]) -> list[RunFolder]:

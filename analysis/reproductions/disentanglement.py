@@ -48,13 +48,15 @@ def train(request: Request, folder: Folder, device: str | None, progress: bool) 
         if progress:
             print(name, file=sys.stderr)
         try:
-            experiment.train(settings, f"{folder.location}/runs/{name}", progress)
+            experiment.train(settings, folder.location_of(f"runs/{name}"), progress)
         except Interrupted:
             raise Interrupted(f"{name} is saved. To go on, repeat the command") from None
 
 
 def findings(request: Request, folder: Folder) -> Findings:
-    found = {name: tabulate(Run(f"{folder.location}/runs/{name}")) for name in experiments(request)}
+    found = {
+        name: tabulate(Run(folder.location_of(f"runs/{name}"))) for name in experiments(request)
+    }
     linear, xor = found["linear"]["summary"], found["xor"]["summary"]
     tables = {"figure-5.2.1": linear, "xor": xor}
     figure = Plot(

@@ -27,7 +27,7 @@ def settings_section(
 ) -> Section:
     """`given` has the settings of each condition, if the study trains populations."""
     names = given or [name for name in folder.names("runs") if folder.has(f"runs/{name}/{CONFIG}")]
-    rows = [_row(n, Run(f"{folder.location}/runs/{n}"), given.get(n, {})) for n in names]
+    rows = [_row(n, Run(folder.location_of(f"runs/{n}")), given.get(n, {})) for n in names]
     used = {"emcomm version": provenance.this_version()}
     used |= {f"--{name}": value for name, value in options.items()}
     command = ["emcomm", "reproduce", study, *provenance.options(**options, out=f"{folder}-again")]

@@ -116,7 +116,7 @@ def train(
     for number, condition in enumerate(conditions, 1):
         if progress:
             print(f"{condition.name} ({number} of {len(conditions)})", file=sys.stderr)
-        location = f"{Folder(out).location}/runs/{condition.name}"
+        location = Folder(out).location_of(f"runs/{condition.name}")
         agents = condition.settings["population"] * condition.settings["seeds"]
         where = {"workers": workers and min(workers, agents), "device": device, "address": address}
         given: dict[str, Any] = {name: value for name, value in where.items() if value is not None}
@@ -132,7 +132,7 @@ def train(
 
 def _finished(folder: Folder, conditions: Sequence[Condition]) -> list[History]:
     histories = read_histories(
-        [f"{folder.location}/runs/{each.name}" for each in conditions], pool=False
+        [folder.location_of(f"runs/{each.name}") for each in conditions], pool=False
     )
     for history, condition in zip(histories, conditions, strict=True):
         source, wanted = history.source, condition.settings

@@ -48,7 +48,7 @@ def train(request: Request, folder: Folder, device: str | None, progress: bool) 
     benchmark = Benchmark(topics)
     data = {"corpus": topics[0].corpus, "checksum": zlib.crc32(json.dumps(topics).encode())}
     for group, models in _groups(request).items():
-        own = Folder(f"{folder.location}/runs/{group}")
+        own = Folder(folder.location_of(f"runs/{group}"))
         settings = data | models | {"quick": request.quick}
         inputs = file_contents(**models)
         if own.has(CONFIG):
@@ -83,7 +83,7 @@ def _draw(results: pd.DataFrame, metric: str) -> Figure:
 
 
 def findings(request: Request, folder: Folder) -> Findings:
-    runs = [Run(f"{folder.location}/runs/{group}", KIND) for group in _groups(request)]
+    runs = [Run(folder.location_of(f"runs/{group}"), KIND) for group in _groups(request)]
     protocol = PROTOCOLS[runs[0].settings["corpus"]]
     scores, metric = pd.concat([run.table("scores") for run in runs]), protocol.metrics[0]
     tuned = scores[scores.point.str.startswith("similarity")]

@@ -68,7 +68,7 @@ def train(request: Request, folder: Folder, device: str | None, progress: bool) 
             if progress:
                 print(task, system, file=sys.stderr)
             name, place = f"{task}-{system}", {"device": device or "auto"}
-            out = f"{folder.location}/runs/{name}"
+            out = folder.location_of(f"runs/{name}")
             model = wsd.train(sample.training, out, set=settings | place, progress=progress)
             found = model.predict(sample.test)
             key = "".join(format_line(line) + "\n" for line in wsd.key_lines(found))

@@ -60,7 +60,7 @@ def _drawn_lemma(benchmark: Benchmark) -> str:
 
 
 def _place(folder: Folder, system: str) -> Folder:
-    return Folder(f"{folder.location}/runs/{'-'.join(system.lower().replace(',', '').split())}")
+    return Folder(folder.location_of(f"runs/{'-'.join(system.lower().replace(',', '').split())}"))
 
 
 def _description(settings: Induction, benchmark: Benchmark, quick: bool) -> dict[str, Any]:

@@ -1,33 +1,32 @@
 """Workers as Ray actors."""
 
 import itertools
-import logging
 import math
 import secrets
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import Any
 
 import ray
-from ray._private.state import state as cluster_state
 from ray.exceptions import RayActorError, RayError, RayTaskError
-from ray.util import placement_group, remove_placement_group
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
-from emcomm.engine.cluster import pool
+from emcomm.engine.cluster import nodes, pool, ray_internals
+from emcomm.engine.cluster.nodes import Request, Resources
 from emcomm.engine.cluster.pool import Pending, Start, WorkerLostError
-from emcomm.engine.cluster.ray_session import joined_ray, private_ray, send_along
+from emcomm.engine.cluster.ray_session import joined_ray, private_ray
 from emcomm.engine.cluster.sockets import Address, SocketCommunicator
+from emcomm.engine.cluster.user_code import WithCode
 from emcomm.engine.settings import Simulation
 from emcomm.engine.training import memory, placement
 from emcomm.engine.training.job import Assignment, Job
 from emcomm.engine.training.worker import start_worker
 from emcomm.experiment import devices, machine
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 
 _NODE_DEATH_SECONDS = 40.0  # how long Ray may go on counting a node that has gone
-_log = logging.getLogger("emcomm")
 
 
 class WorkerActor:
@@ -45,7 +44,8 @@ class WorkerActor:
 
     def start(
         self,
-        job: Job,
+        packed: WithCode[Job],
+        inputs: Arrays,
         assignment: Assignment,
         device: str,
         round: int,
@@ -54,6 +54,7 @@ class WorkerActor:
     ) -> None:
         if self._communicator:
             self._communicator.meet(peers, secret)
+        job = packed.unpack()._replace(inputs=inputs)
         self._worker = start_worker(job, assignment, device, round, self._communicator)
 
     def call(self, method: str, *arguments: Any) -> Any:
@@ -88,11 +89,13 @@ class RayPool:
     def start(self, job: Job, round: int) -> None:
         members = list(zip(self._actors, self.assignments, strict=True))
         addresses = _collect([actor.listen.remote(assignment) for actor, assignment in members])
-        shared_job, secret, started = ray.put(job), secrets.token_bytes(32), []
+        packed = WithCode(job._replace(inputs={}), [job.game], job.settings)
+        shared = ray.put(packed), ray.put(job.inputs)  # a node's workers share the arrays
+        secret, started = secrets.token_bytes(32), []
         for index, (actor, assignment) in enumerate(members):
             peers = addresses[index - assignment.rank :][: assignment.size]
             started.append(
-                actor.start.remote(shared_job, assignment, self.device, round, peers, secret)
+                actor.start.remote(*shared, assignment, self.device, round, peers, secret)
             )
         _collect(started)
 
@@ -102,19 +105,13 @@ class RayPool:
         return lambda: _collect(references)
 
 
-class Reservation(NamedTuple):
-    workers: int
-    device: str
-    bundle: dict[str, float]
-
-
-def _plan(settings: Simulation, nodes: list[dict[str, float]], is_replacing: bool) -> Reservation:
-    """How many workers to ask for, given the resources of each node that is or may be there."""
-    gpus = int(sum(node.get("GPU", 0) for node in nodes))
+def _plan(settings: Simulation, present: list[Resources], is_replacing: bool) -> Request:
+    """How many workers to put on these nodes."""
+    gpus = int(sum(node.get("GPU", 0) for node in present))
     device = pool.choose_device(settings, gpus, "the cluster")
     slots = [
         int(node.get("CPU", 0) // settings.threads)
-        for node in nodes
+        for node in present
         if device == "cpu" or node.get("GPU")
     ]
     if settings.workers:
@@ -125,63 +122,32 @@ def _plan(settings: Simulation, nodes: list[dict[str, float]], is_replacing: boo
         workers = placement.useful_workers(settings, sum(slots), max(slots, default=0))
     if workers > sum(slots):
         raise EmcommError(f"the cluster has CPUs for {sum(slots)} workers, not {workers}")
-    gpu = {"GPU": 1 / math.ceil(workers / gpus)} if device == "cuda" else {}
-    return Reservation(workers, device, {"CPU": settings.threads, **gpu})
+    share = 1 / math.ceil(workers / gpus) if device == "cuda" else 0
+    return Request(workers, settings.threads, share)
 
 
-def present_nodes() -> list[dict[str, float]]:
-    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
-
-
-def possible_nodes() -> list[dict[str, float]]:
-    """The nodes that an autoscaler may start, if there is one."""
-    config = cluster_state.get_cluster_config()
-    groups = config.node_group_configs if config else []
-    counts = [(dict(g.resources), g.max_count if g.max_count >= 0 else 10_000) for g in groups]
-    return [resources for resources, count in counts for _ in range(count)]
-
-
-def _reservation(settings: Simulation, needed_bytes: int, is_replacing: bool) -> Reservation:
+def _request(settings: Simulation, needed_bytes: int, is_replacing: bool) -> Request:
     """Prefer the nodes that are there; count on an autoscaler only for what they cannot do."""
-
-    def fit(nodes: list[dict[str, float]]) -> Reservation:
-        reservation = _plan(settings, nodes, is_replacing)
-        sizes = sorted((node.get("memory", math.inf) for node in nodes), reverse=True)
-        if reservation.device == "cpu":
-            memory.require_memory(needed_bytes, sum(sizes[: reservation.workers]), "the cluster")
-        return reservation
-
     try:
-        return fit(present_nodes())
+        request = _plan(settings, nodes.present(), is_replacing)
     except EmcommError:
-        if possible := possible_nodes():
-            return fit(possible)
-        raise
+        if not ray_internals.may_grow():
+            raise
+        gpus = 1 if settings.device == "cuda" else 0
+        nodes.grow(Request(settings.workers or 1, settings.threads, gpus), settings.resource_wait)
+        settings = settings.model_copy(update={"device": "cuda" if gpus else "cpu"})
+        request = _plan(settings, nodes.present(), is_replacing)
+    if not request.gpus:
+        sizes = sorted((node.get("memory", math.inf) for node in nodes.present()), reverse=True)
+        memory.require_memory(needed_bytes, sum(sizes[: request.workers]), "the cluster")
+    return request
 
 
-@contextmanager
-def _reserved(
+def reserve(
     settings: Simulation, needed_bytes: int, is_replacing: bool
-) -> Iterator[tuple[Reservation, Any]]:
-    reservation = _reservation(settings, needed_bytes, is_replacing)
-    group = placement_group([reservation.bundle] * reservation.workers, strategy="PACK")
-    try:
-        deadline = time.monotonic() + settings.resource_wait + is_replacing * _NODE_DEATH_SECONDS
-        for attempt in itertools.count():
-            if group.wait(2):
-                break
-            if is_replacing and _reservation(settings, needed_bytes, is_replacing) != reservation:
-                remove_placement_group(group)
-                reservation = _reservation(settings, needed_bytes, is_replacing)
-                group = placement_group([reservation.bundle] * reservation.workers, strategy="PACK")
-            wanted = f"{reservation.workers} × {reservation.bundle}"
-            if time.monotonic() > deadline:
-                raise EmcommError(f"the cluster did not provide {wanted} within resource_wait")
-            if attempt == 1:
-                _log.warning("waiting up to %.0f s for %s", settings.resource_wait, wanted)
-        yield reservation, group
-    finally:
-        remove_placement_group(group)
+) -> AbstractContextManager[tuple[Request, Any]]:
+    seconds = settings.resource_wait + (_NODE_DEATH_SECONDS if is_replacing else 0)
+    return nodes.reserved(partial(_request, settings, needed_bytes, is_replacing), seconds)
 
 
 @contextmanager
@@ -192,29 +158,24 @@ def session(settings: Simulation, job: Job, needed_bytes: int) -> Iterator[Start
         connection, needed_bytes = private_ray(workers * settings.threads, devices.local_gpus()), 0
     else:
         connection = joined_ray(address)
-    send_along(job.game)
     starts = itertools.count()
 
     @contextmanager
     def start(round: int) -> Iterator[RayPool]:
-        with _reserved(settings, needed_bytes, is_replacing=next(starts) > 0) as (
-            reservation,
-            group,
-        ):
+        with reserve(settings, needed_bytes, is_replacing=next(starts) > 0) as (request, group):
             actors: list[Any] = [
                 ray.remote(WorkerActor)
                 .options(
-                    num_cpus=reservation.bundle["CPU"],
-                    num_gpus=reservation.bundle.get("GPU", 0),
+                    num_cpus=request.cpus,
+                    num_gpus=request.gpus,
                     scheduling_strategy=PlacementGroupSchedulingStrategy(group, index),
                 )
                 .remote()
-                for index in range(reservation.workers)
+                for index in range(request.workers)
             ]
             try:
-                workers = RayPool(
-                    actors, placement.assign(settings.seeds, len(actors)), reservation.device
-                )
+                device = "cuda" if request.gpus else "cpu"
+                workers = RayPool(actors, placement.assign(settings.seeds, len(actors)), device)
                 workers.start(job, round)
                 yield workers
             finally:

@@ -1,7 +1,5 @@
 """Joins a Ray cluster, or starts a private one that listens on loopback and contacts nothing."""
 
-import copyreg
-import importlib
 import logging
 import os
 import secrets
@@ -10,26 +8,24 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
 
+import psutil
 import ray
-import torch
-from ray import cloudpickle
-from ray._private import ray_constants
-from ray._private import worker as ray_worker
-from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError
 
-from emcomm.engine.cluster import cleanup
+from emcomm.engine.cluster import cleanup, ray_internals
 from emcomm.experiment import machine
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.interruption import deferred_interrupt, shielding_children
+from emcomm.experiment.interruption import deferred_interrupt, shielding_children, stoppable
 from emcomm.experiment.runs import INPUTS
 
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "configure_logging": False}
+_SUBMIT = "send it with `ray job submit --working-dir . -- emcomm ...` (see docs/clusters.md)"
 _LEAST_STORE_BYTES, _MOST_STORE_BYTES = 80 << 20, 8 << 30  # what does not fit goes to disk
 _LONGEST_SCRATCH_PARENT = 24  # Ray's sockets lie below it, and their paths must fit in 107 bytes
 
@@ -56,29 +52,31 @@ def _is_in_foreign_run() -> bool:
 
 @contextmanager
 def _undisturbed() -> Iterator[None]:
-    """Hold back stop signals while Ray starts or ends. The processes it starts never get any."""
+    """Hold back stop signals while Ray joins a cluster or ends."""
     # Ray sets handlers of its own. The inner block puts ours back before a held signal arrives.
     with deferred_interrupt(), shielding_children(), deferred_interrupt():
         yield
 
 
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """A stop signal ends this block at once, yet the processes it starts never get any."""
+    has_ended = threading.Event()
+    # This thread blocks the signals for its children's sake, so another must receive them.
+    threading.Thread(target=has_ended.wait, daemon=True).start()
+    try:
+        with stoppable(), shielding_children():
+            yield
+    except SystemExit:  # how Ray's own handler answers SIGTERM
+        raise KeyboardInterrupt from None
+    finally:
+        has_ended.set()
+
+
 def _init(address: str, **options: Any) -> None:
     # Ray has its workers import from the working folder before any other.
-    place = chdir("/") if _is_in_foreign_run() else nullcontext()
-    with _undisturbed(), place:
-        try:
-            ray.init(address, **options, **_QUIET)
-        except SystemExit:  # how Ray's handler answers SIGTERM
-            raise KeyboardInterrupt from None
-
-
-def _shut_down() -> None:
-    """Ray would send each of its processes SIGTERM, which they never get, and wait a second."""
-    with _undisturbed():
-        node, ray_worker._global_node = ray_worker._global_node, None
-        ray.shutdown()
-        if node:
-            node.kill_all_processes(check_alive=False, allow_graceful=False)
+    with chdir("/") if _is_in_foreign_run() else nullcontext():
+        ray.init(address, **options, **_QUIET)
 
 
 @contextmanager
@@ -90,7 +88,8 @@ def _leaving_no_trace() -> Iterator[None]:
         with redirect_stdout(sys.stderr), environment({"RAY_IGNORE_UNHANDLED_ERRORS": "1"}):
             yield
     finally:
-        _shut_down()
+        with _undisturbed():
+            ray_internals.shut_down_at_once()
 
 
 @contextmanager
@@ -124,47 +123,50 @@ def private_ray(cpus: int, gpus: int) -> Iterator[None]:
         "RAY_task_events_report_interval_ms": "0",
         "SPT_NOENV": "1",  # or renaming a process wipes the variable that `cleanup` looks for
     }
-    was_open = ray_constants.ENABLE_RAY_CLUSTER
     with _scratch_folder() as scratch, environment(confinement):
         # The head asks the cloud metadata addresses who it is, unless its home holds this file.
         Path(scratch, "ray_bootstrap_config.yaml").write_text("{}")
         home = {"HOME": scratch, "RAY_TMPDIR": scratch, "PYTHONUSERBASE": site.getuserbase()}
-        ray_constants.ENABLE_RAY_CLUSTER = False  # the variable was read when Ray was imported
-        AuthenticationTokenLoader.instance().reset_cache()
-        try:
-            with _leaving_no_trace():
-                with environment(home):
-                    _init(
-                        "local",
-                        num_cpus=cpus,
-                        num_gpus=gpus,
-                        object_store_memory=_object_store_bytes(),
-                        include_dashboard=False,
-                    )
-                yield
-        finally:
-            ray_constants.ENABLE_RAY_CLUSTER = was_open
-            AuthenticationTokenLoader.instance().reset_cache()
+        with ray_internals.private_settings(), _leaving_no_trace():
+            with environment(home), _interruptible():
+                _init(
+                    "local",
+                    num_cpus=cpus,
+                    num_gpus=gpus,
+                    object_store_memory=_object_store_bytes(),
+                    include_dashboard=False,
+                )
+            yield
 
 
-def _require_reachable(address: str) -> None:
+def _runs_a_node(port: str) -> bool:
+    """Whether a node on this machine belongs to a head at that port. A host has many names."""
+    commands = (each.info["cmdline"] for each in psutil.process_iter(["cmdline"]))
+    words = (word for each in commands if each and each[0].endswith("raylet") for word in each)
+    return any(word.startswith("--gcs-address=") and word.endswith(f":{port}") for word in words)
+
+
+def _no_node(address: str) -> EmcommError:
+    return EmcommError(
+        f"this machine is no node of the cluster at {address}; run the command on a node, or "
+        f"{_SUBMIT}"
+    )
+
+
+def _require_joinable(address: str) -> None:
     """Ray would keep trying for minutes."""
-    host, _, port = address.rpartition("://")[2].rpartition(":")
-    if not (host and port.isdigit()):
+    scheme, _, place = address.rpartition("://")
+    host, _, port = place.rpartition(":")
+    if scheme in ("http", "https"):
+        raise EmcommError(f"{address} is the address of a job server; {_SUBMIT}")
+    if not (host and port.isdigit()) or scheme not in ("", "ray"):
         raise EmcommError(f"the Ray address {address!r} should be HOST:PORT or auto")
     try:
         socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
     except (OSError, OverflowError) as error:
         raise EmcommError(f"cannot reach Ray at {address}: {error}") from None
-
-
-def send_along(kind: type) -> None:
-    """Have a user's class travel with its module's code, since other nodes may lack the file."""
-    if not kind.__module__.startswith("emcomm."):
-        cloudpickle.register_pickle_by_value(sys.modules[kind.__module__])
-        # Code that names both `torch` and `ops` is taken to need `torch.ops`, which cannot pickle.
-        by_name: Any = importlib.import_module, ("torch.ops",)
-        copyreg.pickle(type(torch.ops), lambda _: by_name)
+    if not scheme and not _runs_a_node(port):
+        raise _no_node(address)
 
 
 @contextmanager
@@ -174,12 +176,16 @@ def joined_ray(address: str) -> Iterator[None]:
         yield
         return
     if address != "auto":
-        _require_reachable(address)
+        _require_joinable(address)
     with _leaving_no_trace():
         try:
-            _init(address)
+            with _undisturbed():
+                _init(address)
+        except SystemExit:  # how Ray's own handler answers SIGTERM
+            raise KeyboardInterrupt from None
         except (ConnectionError, AuthenticationError, RuntimeError, ValueError) as error:
-            raise EmcommError(
-                f"cannot join Ray at {address}: {' '.join(str(error).split())}"
-            ) from None
+            if "No node info found" in str(error.__cause__):  # its nodes are another cluster's
+                raise _no_node(address) from None
+            cause = " ".join(str(error).split())
+            raise EmcommError(f"cannot join Ray at {address}: {cause}") from None
         yield

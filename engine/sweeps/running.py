@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import sys
 from collections.abc import Collection, Mapping
 from contextlib import closing, redirect_stdout
@@ -93,7 +92,7 @@ def _run_trials(tracker: TrialTracker, scheduling: "Scheduling | None", shown: b
 
 
 def _how_to_go_on(sweep: Sweep, settings: SweepSettings) -> str:
-    saved, folder = len(sweep.rows(*WITH_RESULTS, "failed")), shlex.quote(str(sweep.folder))
+    saved, folder = len(sweep.rows(*WITH_RESULTS, "failed")), sweep.folder.as_argument
     if settings.named_code:
         return f"{saved} trials are saved. To go on, repeat the command with --out {folder}"
     return f"{saved} trials are saved. To go on: emcomm resume {folder}"

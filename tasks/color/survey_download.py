@@ -10,7 +10,7 @@ from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.user_files import read_stream
 from emcomm.tasks.color.survey_files import MAX_BYTES
 
-ARCHIVE = "https://www1.icsi.berkeley.edu/wcs/data"
+ARCHIVES = ("https://linguistics.berkeley.edu/wcs/data", "https://www1.icsi.berkeley.edu/wcs/data")
 CREDIT = (
     "World Color Survey data by Paul Kay, Brent Berlin, Luisa Maffi and William Merrifield; "
     "archive by Richard Cook, Paul Kay and Terry Regier. Cite the archive in published work."
@@ -35,17 +35,31 @@ def _download(url: str, output: str, _: object) -> None:
     Path(output).write_bytes(data)
 
 
-def fetch_survey(folder: Path, archive: str = ARCHIVE) -> list[Path]:
-    """Download the files that `folder` lacks. A file that is already there is only checked."""
-    pooch.get_logger().setLevel("WARNING")
-    paths = []
-    for address, checksum in SHA256.items():
-        url, path = f"{archive.rstrip('/')}/{address}", folder.expanduser() / Path(address).name
-        if path.exists() and pooch.file_hash(str(path)) != checksum:
-            raise EmcommError(f"{path} differs from the survey's file; move it away first")
+def _fetch(archives: list[str], address: str, checksum: str, path: Path) -> None:
+    """An archive that fails moves to the end of the list, so that it delays no other file."""
+    failures = []
+    for _ in range(len(archives)):
+        url = f"{archives[0]}/{address}"
         try:
             pooch.retrieve(url, checksum, path.name, path.parent, downloader=_download)
+        except EmcommError as error:
+            failures.append(str(error))
         except ValueError:
-            raise EmcommError(f"{url} is not the expected file: its checksum differs") from None
+            failures.append(f"{url} is not the expected file: its checksum differs")
+        else:
+            return
+        archives.append(archives.pop(0))
+    raise EmcommError("; ".join(failures))
+
+
+def fetch_survey(folder: Path, archive: str | None = None) -> list[Path]:
+    """Download the files that `folder` lacks. A file that is already there is only checked."""
+    pooch.get_logger().setLevel("WARNING")
+    archives, paths = [archive.rstrip("/")] if archive else list(ARCHIVES), []
+    for address, checksum in SHA256.items():
+        path = folder.expanduser() / Path(address).name
+        if path.exists() and pooch.file_hash(str(path)) != checksum:
+            raise EmcommError(f"{path} differs from the survey's file; move it away first")
+        _fetch(archives, address, checksum, path)
         paths.append(path)
     return paths

@@ -1,7 +1,5 @@
 """Starts a disentanglement experiment in a folder, or goes on with it."""
 
-import shlex
-
 import torch
 
 from emcomm.experiment.devices import choose_device, compute_mode
@@ -49,5 +47,5 @@ def train(
                 models.train(inputs, data, device, report)
         except KeyboardInterrupt:
             way_on = ": emcomm resume" if kind == "disentanglement" else ", repeat with --out"
-            raise Interrupted(f"saved. To go on{way_on} {shlex.quote(str(folder))}") from None
+            raise Interrupted(f"saved. To go on{way_on} {folder.as_argument}") from None
     return models

@@ -124,6 +124,6 @@ def disentangle(
     code = _centred_code(models, unit(vectors.matrix))
     folder.remove(_VECTORS)  # of fewer steps
     encoded = Vectors(vectors.words, code, None, vectors.counts, vectors.aliases)
-    save_vectors(Folder(f"{folder.location}/{_VECTORS}"), encoded, models.settings)
+    save_vectors(Folder(folder.location_of(_VECTORS)), encoded, models.settings)
     dimensions = _top_words(vectors.words, code[:words], top)
     return Disentangled(models, _compare(models, vectors, inputs), dimensions)

@@ -8,13 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pandas as pd
 import pytest
 import ray
 import yaml
-from pyarrow import fs
 
-from emcomm.engine import resume
 from emcomm.engine.cluster.ray_session import private_ray
 from emcomm.engine.settings import resolve
 from emcomm.experiment.runs import Run
@@ -125,32 +122,9 @@ def test_two_nodes_finish_a_run_even_if_one_dies(simulate, tmp_path):
 
 
 def test_gpu_workers_get_fractions_of_logical_gpus():
-    from emcomm.engine.cluster.ray_pool import _reserved
+    from emcomm.engine.cluster.ray_pool import reserve
 
     settings, _ = resolve({"workers": 3})
-    with private_ray(cpus=3, gpus=2), _reserved(settings, 0, False) as (staffing, group):
-        assert staffing.device == "cuda"
+    with private_ray(cpus=3, gpus=2), reserve(settings, 0, False) as (request, group):
+        assert request.gpus == 0.5
         assert group.bundle_specs == [{"CPU": 1, "GPU": 0.5}] * 3
-
-
-def test_a_run_lives_in_s3(simulate, monkeypatch):
-    from moto.server import ThreadedMotoServer
-
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
-    server.start()
-    try:
-        _, port = server.get_host_and_port()
-        options = f"region=us-east-1&scheme=http&endpoint_override=127.0.0.1:{port}"
-        store, _ = fs.FileSystem.from_uri(
-            f"s3://key:secret@runs?{options}&allow_bucket_creation=true"
-        )
-        store.create_dir("runs")
-        uri = f"s3://key:secret@runs/first?{options}"
-        assert simulate("society.lifespan=9", out=uri).summary["out"] == "s3://runs/first"
-        assert_same_run(
-            resume(uri, rounds=30, progress=False), simulate("society.lifespan=9", rounds=30)
-        )
-        assert len(pd.read_parquet("runs/first/metrics", filesystem=store)) == 4
-    finally:
-        server.stop()

@@ -1,13 +1,12 @@
 """A trial as Tune runs it: in an actor that is used again for later trials."""
 
 from collections.abc import Generator
-from pickle import PicklingError
 from typing import Any
 
 import ray
-from ray import cloudpickle, tune
+from ray import tune
 
-from emcomm.engine.cluster.ray_session import send_along
+from emcomm.engine.cluster.user_code import WithCode
 from emcomm.engine.sweeps.trial import TrialSpec, Update, cause, failure, updates
 from emcomm.experiment.errors import EmcommError
 
@@ -22,12 +21,8 @@ class Parcel:
         self.number, self.reporting, self.inputs = number, spec.reporting, inputs
         self.steps_done = 0
         """The driver keeps it up to date, for when Tune starts the trial again."""
-        for kind in spec.task.classes():
-            send_along(kind)
-        try:
-            self.spec: bytes = cloudpickle.dumps(spec)
-        except (TypeError, PicklingError) as error:
-            raise EmcommError(f"cannot send the task to Ray ({error}); try --workers 0") from None
+        task = spec.task
+        self.spec: Any = WithCode(spec, task.classes(), task.settings.model_dump())
 
     def __deepcopy__(self, _: object) -> "Parcel":
         """Tune copies configs, and all the copies must see `steps_done` change."""
@@ -39,7 +34,7 @@ class Parcel:
 
     def release(self) -> None:
         """Tune keeps every config to the end, and with it whatever the config refers to."""
-        self.spec, self.inputs = b"", None
+        self.spec, self.inputs = None, None
 
 
 class TrialActor(tune.Trainable):
@@ -57,8 +52,8 @@ class TrialActor(tune.Trainable):
 
     def _train(self, parcel: Parcel) -> Generator[Update, None, None]:
         try:
-            spec = cloudpickle.loads(parcel.spec)
-        except ImportError as error:  # this node lacks a package that the user's code needs
+            spec = parcel.spec.unpack()
+        except EmcommError as error:
             yield failure(parcel.reporting, cause(error))
         else:
             yield from updates(spec, ray.get(parcel.inputs), parcel.steps_done)

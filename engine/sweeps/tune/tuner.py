@@ -10,7 +10,7 @@ from typing import Any
 import ray
 from ray import tune
 
-from emcomm.engine.cluster import ray_pool
+from emcomm.engine.cluster import nodes, ray_internals
 from emcomm.engine.cluster.ray_session import environment, joined_ray, private_ray
 from emcomm.engine.sweeps import resources
 from emcomm.engine.sweeps.plan import Plan
@@ -22,6 +22,7 @@ from emcomm.engine.sweeps.tune.trainable import PARCEL, TrialActor
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.progress import Report
 
+_MOST_QUEUED = 200  # as Tune has it for its own random search
 _TUNE_OPTIONS = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
@@ -32,9 +33,31 @@ _TUNE_OPTIONS = {
 }
 
 
+def _cluster_slots(plan: Plan, most: int) -> int | None:
+    """Trials that are queued beyond what the nodes hold make an autoscaler start more."""
+    settings, lacking = plan.settings, "no node of the cluster has"
+    one_trial = nodes.Request(1, settings.cpus, settings.gpus)
+    may_grow = ray_internals.may_grow()
+    if may_grow and not any(map(one_trial.fits, nodes.present())):
+        nodes.grow(one_trial, settings.resource_wait)
+    present = nodes.present()
+    slots = resources.slots(plan, present, lacking)
+    # Ray would put a queued trial on any free CPU, even on a node whose memory is taken.
+    processors = [{name: node.get(name, 0) for name in ("CPU", "GPU")} for node in present]
+    if not may_grow or slots < resources.slots(plan, processors, lacking):
+        return min(slots, most, settings.workers or most)
+    if settings.workers:
+        return min(settings.workers, most)
+    # A search that learns from results should not draw its points long before they run.
+    return min(max(slots, _MOST_QUEUED), most) if settings.search.name == "random" else None
+
+
 @contextmanager
-def _slots(plan: Plan, address: str | None, most: int) -> Iterator[int]:
-    """Be connected to Ray, and say how many trials to run at a time."""
+def _slots(plan: Plan, address: str | None, most: int) -> Iterator[int | None]:
+    """Be connected to Ray, and say how many trials to run or queue at a time.
+
+    With None, Tune runs as many as fit and queues one more.
+    """
     settings = plan.settings
     if address is None:
         machine = dict(resources.this_machine())
@@ -47,9 +70,7 @@ def _slots(plan: Plan, address: str | None, most: int) -> Iterator[int]:
     if address.startswith("ray://"):
         raise EmcommError("a sweep cannot use Ray Client; run it on a node, or submit it as a job")
     with joined_ray(address):
-        nodes = [*ray_pool.present_nodes(), *ray_pool.possible_nodes()]
-        slots = resources.slots(plan, nodes, "no node of the cluster has")
-        yield min(slots, most, settings.workers or most)
+        yield _cluster_slots(plan, most)
 
 
 def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
@@ -133,6 +154,6 @@ def run_on_tune(
                 _fit(tracker, search, scheduler, slots, callbacks)
                 return
             # A bracket's trials must all be queued at once, so only the CPUs limit how many run.
-            queued = max(slots, math.ceil(tracker.reporting.full_budget))
+            queued = max(slots or 1, math.ceil(tracker.reporting.full_budget))
             with environment({"TUNE_MAX_PENDING_TRIALS_PG": str(queued)}):
                 _fit(tracker, search, scheduler, None, callbacks)

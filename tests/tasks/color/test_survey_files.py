@@ -198,6 +198,21 @@ def test_fetch_keeps_nothing_of_a_wrong_or_missing_file(mirror, tmp_path):
     assert not list((tmp_path / "wcs").iterdir())
 
 
+@pytest.mark.parametrize("first", ["gone", "changed"])
+def test_fetch_tries_both_addresses_under_the_same_checksums(mirror, tmp_path, monkeypatch, first):
+    served, fetch = mirror
+    for address in survey_download.SHA256:
+        write((served / "changed" / address).parent, {address.rpartition("/")[2]: "<html>"})
+    url, out = fetch[4], tmp_path / "wcs"
+    monkeypatch.setattr(survey_download, "ARCHIVES", (f"{url}/{first}", url))
+    result("data", "fetch", "wcs", "--out", out)
+    assert_is_the_language(out)
+    monkeypatch.setattr(survey_download, "ARCHIVES", (f"{url}/gone", f"{url}/changed"))
+    message = refusal("data", "fetch", "wcs", "--out", tmp_path / "other")
+    assert "404" in message
+    assert "checksum differs" in message
+
+
 def test_the_checksums_are_the_surveys(shared_data):
     for address, checksum in survey_download.SHA256.items():
         (path,) = (shared_data / "wcs").glob(address.rpartition("/")[2] + "*")
