@@ -43,6 +43,8 @@ class Simulation(Settings):
     game: GameSettings = GameSettings()
     society: SocietySettings = SocietySettings()
     optimizer: AgentOptimizers = AgentOptimizers()
+    greedy: bool = False
+    """A frozen speaker says its likeliest message in training too, and does not sample one."""
     init: InitSettings = InitSettings()
     frozen: Roles = Field(default_factory=list)
     """Roles whose networks never change: `speaker`, `listener` or both."""
@@ -137,6 +139,8 @@ class Simulation(Settings):
                 f"optimizer.{role} {names}", f"frozen to omit {role}", role not in self.frozen
             )
         yield Need("optimizer", "frozen to omit a role", len(self.frozen) < len(ROLES))
+        yield Need("greedy", "frozen=speaker", "speaker" in self.frozen)
+        yield Need("greedy", "a game that can be greedy", find_game(self.game.name).can_be_greedy)
         for name, trainer in TRAINERS.items():
             yield Need(trainer.own_settings, f"trainer={name}", self.trainer == name)
         of_game = fields(type(self.game), "game.")

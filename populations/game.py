@@ -91,11 +91,13 @@ class Side:
     """False in an exam: choices are greedy, and `send` carries each move as an integer, in turn."""
     watched: bool
     """Whether the engine will read the message and the guess. Always true in an exam."""
+    greedy: bool = False
+    """Whether frozen speakers say their likeliest message in training too."""
 
     def module(self, name: str = "", lagged: bool = False) -> Copies:
         """Each pair's copy of a module in `Game.networks`, to call with `[pairs, games, ...]`
         tensors. A module that is the role's whole network needs no name."""
-        return copies(self.weights, name, self.draws, self.training, lagged)
+        return copies(self.weights, name, self.draws, self.training and not self.greedy, lagged)
 
 
 class Interaction(NamedTuple):
@@ -124,6 +126,9 @@ class Game(ABC, Generic[OwnSettings]):
     settings_type: ClassVar[type[GameSettings]] = GameSettings
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"default": {}}
     """Settings of the whole simulation, by name."""
+
+    can_be_greedy: ClassVar[bool] = False
+    """Whether `play` heeds `Side.greedy`."""
 
     stimuli: Sequence[str]
     """A name for each thing that can be talked about."""

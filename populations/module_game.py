@@ -33,6 +33,8 @@ class ModuleGame(Game[OwnSettings]):
     A subclass states `objects`, `speaker`, `listener` and `loss`.
     """
 
+    can_be_greedy = True  # `Side.module` is then in evaluation mode
+
     objects: Any
     """`[objects, attributes]` integers from 0, which agents see as one-hot vectors side by side,
     or `[objects, ...]` floats, which they see as they are."""

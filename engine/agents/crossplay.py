@@ -72,9 +72,9 @@ def crossplay(
     `agents` are taken from each run: by default 10, or fewer of many runs. `reward` is a matrix
     of speakers' folders by listeners' folders, and `reward_by_run` one of the `runs`.
     """
-    given = [
-        one for each in folders for one in (each if isinstance(each, list | tuple) else [each])
-    ]
+    given: list[Any] = []
+    for each in folders:
+        given += each if isinstance(each, list | tuple) else [each]
     populations = [load(each, round=round, allow_import=allow_import) for each in given]
     runs = sum(population.settings.seeds for population in populations)
     if not 2 <= runs <= MOST_RUNS:

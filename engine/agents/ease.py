@@ -24,7 +24,7 @@ from emcomm.experiment.settings import (
     merge,
 )
 
-_ROUNDS, _POINTS_OF_CURVE = 1000, 50
+_ROUNDS, _POINTS_OF_CURVE = 1000, 100
 _NEARLY = 0.9
 _DECIDED = ("population", "seed", "seeds", "init", "frozen", "society")
 
@@ -117,7 +117,8 @@ def ease_of_learning(
         raise EmcommError("speakers and listeners must be 1 or more")
     seats = source.spread(speakers)
     kept = Stored(source.settings.model_dump(mode="json", include={"game", "optimizer"}))
-    layers = [kept, {"rounds": _ROUNDS}, *layers, _design(source, len(seats), listeners)]
+    defaults = {"rounds": _ROUNDS, "greedy": source.game.can_be_greedy}
+    layers = [kept, defaults, *layers, _design(source, len(seats), listeners)]
     if not (rounds := resolve(*layers)[0].rounds):
         raise EmcommError("new listeners need 1 round or more")
     resolved, game = resolve({"log_every": max(1, rounds // _POINTS_OF_CURVE)}, *layers)

@@ -48,7 +48,7 @@ def _scores(panel: Panel, speaker: int, exam: str, games: int, seed: int) -> Ten
         beliefs, guesses = [], []
         for some in batches:
             count, listeners = len(some), panel.players(some)
-            shared = Deal(*(t if t is None else t.repeat_interleave(count, 0) for t in deal))
+            shared = Deal._make(t if t is None else t.repeat_interleave(count, 0) for t in deal)
             draws = panel.draws(meeting.repeat(count), community.repeat(count))
             dialogue, guess = converse(
                 panel.players(np.full(count, speaker)), listeners, draws, shared

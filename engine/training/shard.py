@@ -179,9 +179,18 @@ class Shard:
             self.weights(role, index, role in (learners or ()))
             for role, index in zip(ROLES, indices, strict=True)
         ]
+        is_greedy = self.settings.greedy, False
         for deal in zip(*map(deals, draws), strict=True):
             yield [
-                Side(weights[i], deal[i], draws[i], senders[i], learners is not None, watched)
+                Side(
+                    weights[i],
+                    deal[i],
+                    draws[i],
+                    senders[i],
+                    learners is not None,
+                    watched,
+                    is_greedy[i],
+                )
                 for i in (0, -1)
             ]
 

@@ -121,7 +121,7 @@ class SequenceChannel:
 
     def say(self, speaker: Side, thought: Tensor) -> Said:
         """`thought` is `[pairs, self.speaker.width, games]`."""
-        if not speaker.training:
+        if speaker.greedy or not speaker.training:
             return Said(self.messages(speaker.weights, thought))
         if self.settings.estimator == "gumbel":
             return self._relax(speaker, thought)

@@ -22,12 +22,14 @@ from emcomm.tasks.color.settings import PRESETS, ColorSettings
 
 CHIPS = len(chips.CELLS)
 _SPREAD = 30.0
+_CERTAIN = 1e4  # a logit that no channel's noise outweighs
 _Answer = tuple[Tensor, Tensor | None, Tensor | None]
 
 
 class ColorGame(Game[ColorSettings]):
     settings_type = ColorSettings
     presets = PRESETS
+    can_be_greedy = True
     stimuli = chips.CELLS
 
     @classmethod
@@ -127,6 +129,8 @@ class ColorGame(Game[ColorSettings]):
             word = speaker.send(ops.argmax(logits))
             return Interaction(None, word, self.interpret(listener.weights).gather(1, word))
 
+        if speaker.greedy:
+            logits = channels.one_hot(ops.argmax(logits), settings.words) * _CERTAIN
         utterance = channels.utter(logits, speaker.draws, settings)
         heard = speaker.send(utterance.message)
         is_labelled_word = settings.needs_reinforce and settings.objective != "reward"

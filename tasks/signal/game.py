@@ -38,6 +38,7 @@ def _standardised(features: npt.NDArray[Any], objects: Objects) -> npt.NDArray[A
 class SignalGame(Game[SignalSettings]):
     settings_type = SignalSettings
     presets = PRESETS
+    can_be_greedy = True
 
     @classmethod
     def read_inputs(cls, settings: SignalSettings, communities: int) -> Arrays:

@@ -1,5 +1,6 @@
 """Runs that start from trained agents, or from a given language."""
 
+import os
 import shutil
 
 import numpy as np
@@ -10,8 +11,8 @@ from emcomm import engine
 from emcomm.analysis import export
 from emcomm.experiment.errors import EmcommError
 from tests.engine.agents.conftest import SIGNAL
-from tests.support.paths import FORMATS
-from tests.support.runs import assert_same_run, state
+from tests.support.paths import FORMATS, ROOT
+from tests.support.runs import assert_same_run, start, state, wait_until
 
 SPEAKER, LISTENER = "speaker.output.weight", "listener.output.weight"
 
@@ -112,3 +113,21 @@ def test_every_game_reads_what_export_writes(simulate, any_game, tmp_path):
     start, said = given["language.starts"][1], engine.load(source).agent(1).speak()
     rows = given["language.messages"][start:].tolist()
     assert [row[: len(own)] for row, own in zip(rows, said, strict=True)] == said
+
+
+def test_a_split_run_of_heirs_is_the_same_after_a_kill(simulate, color, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
+    export(color.folder.location, tmp_path / "language.csv", run=1)
+    given = [f"init.run={color.folder}", f"init.language={tmp_path}/language.csv", "init.lessons=5"]
+    given += ["frozen=speaker", "population=5", "rounds=300", "keep_rounds=10", "log_every=50"]
+    given += ["callbacks=tests.support.callbacks:FirstWord", "checkpoint_every=20"]
+    out, flags = tmp_path / "split", [part for each in given for part in ("--set", each)]
+    process = start("simulate", "--workers", 2, "--out", out, *flags)
+    wait_until((out / "checkpoint/manifest.json").exists, process)
+    process.kill()
+    process.communicate()
+    split = engine.resume(out, workers=0, progress=False)
+    assert split.summary["resumed_from"] < 300
+    whole = simulate(*given, population=5, rounds=300)
+    assert_same_run(split, whole)
+    assert engine.load(split, round=10).agent(4).speak() == engine.load(whole).agent(4).speak()

@@ -80,3 +80,12 @@ def test_new_listeners_can_learn_another_task(simulate, tmp_path):
     )
     assert found["curve"]["reward"][0] < 0.4 < 0.7 < found["reward"]
     assert "source_reward" not in found
+
+
+@pytest.mark.parametrize("name", ["color", "signal", "modules"])
+def test_a_greedy_speaker_trains_its_listener_on_its_lexicon(simulate, name):
+    quiet = ["game.perception_noise=0"] if name == "color" else []
+    run = simulate("frozen=speaker", "greedy=true", *quiet, **GAMES[name], population=1, rounds=1)
+    games = run.table("interactions")
+    said = engine.load(run).agent(0).speak(games.stimulus)
+    assert games.message.astype(str).tolist() == [" ".join(map(str, each)) for each in said]
