@@ -8,6 +8,7 @@ from pydantic import Field, create_model, model_validator
 
 from emcomm.engine.agents.settings import InitSettings, Numbers
 from emcomm.engine.games import GameType, find_game
+from emcomm.engine.mechanisms.settings import ImitationSettings, ResetSettings
 from emcomm.engine.trainers import TRAINERS, Trainer, TrainerName
 from emcomm.engine.watching.settings import Names, Project
 from emcomm.experiment.errors import EmcommError, suggestion
@@ -48,6 +49,8 @@ class Simulation(Settings):
     init: InitSettings = InitSettings()
     frozen: Roles = Field(default_factory=list)
     """Roles whose networks never change: `speaker`, `listener` or both."""
+    resets: ResetSettings = ResetSettings()
+    imitation: ImitationSettings = ImitationSettings()
     trainer: TrainerName = "engine"
     """`engine` is the fastest. `rllib` trains the same networks and losses in RLlib Learners.
     `ppo` is RLlib's stock PPO, with its own networks, on the rules of the game."""
@@ -126,6 +129,18 @@ class Simulation(Settings):
             raise ValueError(f"keep_rounds has round {last}, but there are only {self.rounds}")
         return self
 
+    @model_validator(mode="after")
+    def _check_mechanisms(self) -> Self:
+        resets, imitation = self.resets, self.imitation
+        if resets.every and (clash := {*resets.roles} & {*self.frozen}):
+            raise ValueError(f"the {min(clash)} is frozen, so it cannot be among resets.roles")
+        if resets.every and (resets.count or 0) > self.population:
+            raise ValueError(f"resets.count is more than the population of {self.population}")
+        smallest, needed = self.population // self.society.groups, imitation.group or 2
+        if imitation.every and needed > smallest:
+            raise ValueError(f"imitation needs {needed} agents in a community, not {smallest}")
+        return self
+
     @property
     def chosen_trainer(self) -> Trainer:
         return TRAINERS[self.trainer]
@@ -138,6 +153,8 @@ class Simulation(Settings):
             yield Need(
                 f"optimizer.{role} {names}", f"frozen to omit {role}", role not in self.frozen
             )
+        of_speakers = "imitation society.bottleneck society.transmission"
+        yield Need(of_speakers, "frozen to omit speaker", "speaker" not in self.frozen)
         yield Need("optimizer", "frozen to omit a role", len(self.frozen) < len(ROLES))
         yield Need("greedy", "frozen=speaker", "speaker" in self.frozen)
         yield Need("greedy", "a game that can be greedy", find_game(self.game.name).can_be_greedy)
@@ -147,7 +164,12 @@ class Simulation(Settings):
         of_agents = [name for name, field in of_game if OF_AGENTS in field.metadata]
         suitable = [name for name, trainer in TRAINERS.items() if trainer.uses_game_agents]
         yield Need(
-            " ".join(["optimizer init keep_rounds frozen society.partitioning", *of_agents]),
+            " ".join(
+                [
+                    "optimizer init keep_rounds frozen resets imitation society.partitioning",
+                    *of_agents,
+                ]
+            ),
             f"trainer={' or '.join(suitable)}",
             self.trainer in suitable,
         )

@@ -19,12 +19,13 @@ from emcomm.engine.watching.trackers import TRACKERS
 from emcomm.engine.watching.watchers import Watchers
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.settings import Tree
+from emcomm.experiment.settings import Tree, dotted
 from emcomm.populations import lexicons
 from emcomm.populations.figures import goal
 from emcomm.tasks.task import Goals, Share, Step, Task
 
 _UNRECORDED = {"sampled_games": 0, "panel": 0}  # a trial keeps no games, only metrics
+_OVERRIDES = ("optimizer.speaker", "optimizer.listener")
 
 
 class SimulationTask(Task[Simulation]):
@@ -56,6 +57,11 @@ class SimulationTask(Task[Simulation]):
     def _job(self, inputs: Arrays, **changes: Any) -> Job:
         return Job(self._game, self.settings.model_dump() | changes, inputs)
 
+    def own_settings(self) -> Tree:
+        """A sweep may also vary what is changed for some agents alone."""
+        own = super().own_settings()
+        return own | dotted({name: own[name] for name in _OVERRIDES})
+
     def classes(self) -> list[type]:
         return [self._game, *find_callbacks(self.settings.callbacks)]
 
@@ -66,6 +72,7 @@ class SimulationTask(Task[Simulation]):
         """A game's figures are known once it has been examined, so two newborns are."""
         settings = self.settings
         small = {"population": min(settings.population, 2), "society": {}, "exam_games": 1}
+        small |= {"resets": {}, "imitation": {}}
         job = self._job(
             inputs, **small, init={}, seeds=1, workers=0, trainer="engine", **_UNRECORDED
         )

@@ -12,6 +12,7 @@ from emcomm.experiment.arrays import Arrays, Flags, Ints
 from emcomm.experiment.settings import Need, Settings
 from emcomm.populations import keys, topologies
 from emcomm.populations.keys import Keys
+from emcomm.populations.phases import Phase
 from emcomm.populations.turnover import Lifetimes, Lives
 
 if TYPE_CHECKING:
@@ -78,6 +79,13 @@ class SocietySettings(Settings):
     """Utterances that a child of a new generation hears."""
     lessons: int = Field(50, ge=0)
     """Optimiser steps that a child takes on them, and then again listening to itself."""
+    phases: list[Phase] = Field(default_factory=list, max_length=100)
+    """In place of those lessons, a list such as `[{activity: imitate, steps: 100, batch: 12},
+    {activity: play, steps: 100, learners: listener, fresh_optimizer: true}]`."""
+    transmission: Literal["greedy", "sampled"] = "greedy"
+    """Whether children hear their elders' likeliest messages, or sampled ones."""
+    founders_play: bool = True
+    """If false, the founders die before round 1, so the first children study untrained speech."""
 
     @model_validator(mode="before")
     @classmethod
@@ -107,8 +115,24 @@ class SocietySettings(Settings):
         yield Need("talkativeness_spread", "participation below 1", self.participation < 1)
         yield Need("partitioning", "self_play below 1", self.self_play < 1)
         yield Need("lifetimes", "lifespan", self.lifespan is not None)
-        yield Need("bottleneck lessons", "lifetimes=generations", self.lifetimes == "generations")
-        yield Need("bottleneck", "lessons above 0", self.lessons > 0)
+        of_generations = "bottleneck lessons phases transmission founders_play"
+        yield Need(of_generations, "lifetimes=generations", self.has_generations)
+        yield Need("lessons", "phases=[]", not self.phases)
+        imitates = any(phase.activity == "imitate" for phase in self.childhood)
+        yield Need("bottleneck transmission", "lessons above 0, or a phase that imitates", imitates)
+
+    @property
+    def has_generations(self) -> bool:
+        return self.lifetimes == "generations" and self.lifespan is not None
+
+    @property
+    def childhood(self) -> list[Phase]:
+        if self.phases or not self.lessons:
+            return self.phases
+        return [
+            Phase(activity="imitate", steps=self.lessons),
+            Phase(activity="play", steps=self.lessons, learners=["listener"]),
+        ]
 
     def read_network(self) -> "UserNetwork | None":
         if self.edges is None:
@@ -150,6 +174,10 @@ class Society:
         self.keys = keys.fold(keys.from_seeds(seeds).repeat(size), self.seats % size)
         self.community = np.tile(topologies.communities(size, settings.groups), len(seeds))
         self.lives = Lives(self.keys, settings.lifespan, settings.lifetimes)
+        if settings.has_generations and not settings.founders_play:
+            self.lives.dies[:] = 1
+        self.running = self.seats
+        """The seats of the runs that have not stopped early."""
         self.topology = self._build_topology(seeds, inputs)
         self._names = inputs.get("edges.names")
         self._self_play_phase = keys.unit(keys.fold(keys.from_seeds(seeds), "self-play"))
@@ -202,6 +230,17 @@ class Society:
         """Seat the agents who are alive in that round."""
         while len(seats := self.lives.dying(round)):
             self.replace(seats)
+
+    def draw_seats(self, count: int, purpose: str, round: int, by_community: bool = False) -> Ints:
+        """`[groups, count]`: different seats from each running run, or from each community."""
+        seats = self.running
+        group = seats // self.size
+        if by_community:
+            group = group * self.settings.groups + self.community[seats]
+        shuffled = seats[np.lexsort((keys.fold(self.keys[seats], purpose, round), group))]
+        starts = np.unique(group, return_index=True)[1]
+        drawn: Ints = shuffled[starts[:, None] + np.arange(count)]
+        return drawn
 
     def partners(self, round: int) -> Pairs:
         """A listener for every seat, from its neighbours in the network."""

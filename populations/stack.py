@@ -1,5 +1,6 @@
 """One role's networks and optimiser state, for many agents, on a leading agent axis."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
@@ -101,6 +102,11 @@ class Stack:
         index = torch.from_numpy(rows).to(self.device)
         for moment in (*self.means.values(), *self.squares.values()):
             moment.index_fill_(0, index, 0)
+
+    def refresh_lagged(self, rows: Ints) -> None:
+        index = torch.from_numpy(rows)
+        for name in itertools.chain(*self._lags.values()):
+            self.weights[name + LAGGED][index] = self.weights[name][index]
 
     def take(self, rows: Tensor | slice, trained: bool = False) -> dict[str, Tensor]:
         """The weights of some agents. A slice costs no copy."""

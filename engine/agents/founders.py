@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from emcomm.engine.agents.inheritance import inherit
-from emcomm.engine.training import iterated_learning
+from emcomm.engine.training import lessons
 from emcomm.engine.training.job import Job
 from emcomm.engine.training.shard import Shard
 from emcomm.experiment.arrays import Arrays
@@ -54,11 +54,9 @@ def _teach(shard: Shard, job: Job) -> None:
         seats = school.seats[block]
         pupils = Pairs(seats, seats, keys.fold(school.society.lives.keys(seats), "given language"))
         for lesson in range(init.lessons):
-            iterated_learning.imitate(
-                school, pupils, *_utterances(school, pupils, job.inputs, lesson)
-            )
+            lessons.imitate(school, pupils, *_utterances(school, pupils, job.inputs, lesson))
         if "listener" in init.roles:
-            iterated_learning.listen_to_oneself(school, pupils, init.lessons)
+            lessons.play_alone(school, pupils, range(init.lessons), ["listener"])
         is_first = seats[0] + school.first_seat == 0
         if is_first and (share := _share_learnt(school, pupils, job.inputs)) < _WELL_LEARNT:
             advice = "more init.lessons or a larger network may help"

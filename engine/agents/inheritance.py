@@ -108,6 +108,7 @@ def inherit(shard: Shard, inputs: Arrays) -> None:
     # A language grows to suit its first listeners, so new networks must not repeat their weights.
     for stack in shard.stacks.values():
         stack.renew(shard.row[seats], keys.fold(society.lives.keys(seats), inputs[_ORIGIN]))
+        stack.refresh_lagged(shard.row[seats])
     for number in range(len(shard.settings.init.sources)):
         heirs = seats[inputs[_SOURCE][seats % society.size] == number]
         seed = shard.settings.seed + (heirs + shard.first_seat) // society.size

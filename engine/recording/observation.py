@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from emcomm.engine.recording import exams
-from emcomm.engine.recording.speech import vocabulary
+from emcomm.engine.recording.speech import symbol_type
 from emcomm.engine.training import schedule
 from emcomm.engine.training.shard import Play, Shard
 from emcomm.experiment.arrays import Arrays
@@ -33,11 +33,10 @@ def join(observations: Iterable[Observation]) -> Observation:
     }
 
 
-def symbols(shard: Shard, stimuli: Tensor | None = None) -> Tensor:
-    """`[agents, positions, stimuli]`: the greedy messages, on the host. By default for `listed`."""
+def symbols(shard: Shard) -> Tensor:
+    """`[agents, positions, stimuli]`: the greedy messages for `listed`, on the host."""
     game = shard.game
-    listed = torch.as_tensor(game.listed, device=shard.device) if stimuli is None else stimuli
-    dtype = torch.int8 if vocabulary(game) <= 128 else torch.int32
+    listed, dtype = torch.as_tensor(game.listed, device=shard.device), symbol_type(game)
     speakers = map(shard.stacks["speaker"].take, shard.blocks())
     return torch.cat([game.messages(some, listed).to("cpu", dtype) for some in speakers])
 

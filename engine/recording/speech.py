@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
+import torch
 
 from emcomm.experiment.arrays import Arrays
 from emcomm.populations import lexicons, messages
@@ -17,6 +18,10 @@ from emcomm.populations.messages import Messages
 def vocabulary(game: Game[Any]) -> int:
     """How many symbols a speaker has."""
     return max(turn.choices for turn in game.turns if turn.role == "speaker")
+
+
+def symbol_type(game: Game[Any]) -> torch.dtype:
+    return torch.int8 if vocabulary(game) <= 128 else torch.int32
 
 
 def _mean_where_defined(values: npt.NDArray[Any]) -> npt.NDArray[Any]:

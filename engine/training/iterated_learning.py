@@ -1,90 +1,60 @@
 """Iterated learning: a new generation studies a small sample of its elders' speech.
 
-A child's speaker imitates the sample. Its listener then learns by listening to that speaker, so
-nothing reaches the child except through the bottleneck.
+The children's phases use only that sample and their own networks, so nothing reaches a child
+except through the bottleneck.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-import torch
 from torch import Tensor
 
-from emcomm.engine.recording.observation import symbols
-from emcomm.engine.training.shard import Shard, Update
+from emcomm.engine.training import lessons
+from emcomm.engine.training.shard import Shard
+from emcomm.experiment.arrays import Ints
 from emcomm.populations import keys
-from emcomm.populations.batching import PairBatch
-from emcomm.populations.draws import Draws
 from emcomm.populations.society import Pairs
 
-
-class Speech(NamedTuple):
-    """What the elders of all workers say."""
-
-    messages: Tensor
-    """`[seats, positions, stimuli]`."""
-    sample: Tensor | None
-    """The stimuli, if there are too many to speak of all. They are drawn as in training."""
+_SPEECH = {"greedy": lessons.GreedySpeech, "sampled": lessons.SampledSpeech}
 
 
-def _sample(shard: Shard, round: int) -> Tensor | None:
-    game = shard.game
-    if len(game.listed) == len(game.stimuli):
-        return None
-    key = torch.from_numpy(keys.fold(keys.from_seeds(round), "elders").view(np.int64))
-    draws = Draws(key.to(shard.device), torch.zeros_like(key, device=shard.device), shard.clock)
-    return game.deal(draws, max(len(game.listed), shard.settings.society.bottleneck)).stimulus[0]
+def elders_speech(shard: Shard, elders: Ints) -> lessons.Speech:
+    settings = shard.settings.society
+    return _SPEECH[settings.transmission](shard, elders, shard.round, settings.bottleneck)
 
 
-def elders_speech(shard: Shard, round: int) -> Speech:
-    sample = _sample(shard, round)
-    own = symbols(shard, sample)
-    if shard.communicator is None:
-        return Speech(own, sample)
-    counts = np.bincount(shard.owner).tolist()
-    by_worker = own.new_empty(sum(counts), *own.shape[1:])
-    shard.communicator.swap([own] * len(counts), by_worker.split(counts))
-    by_seat = torch.from_numpy(np.argsort(shard.owner, kind="stable").argsort())
-    return Speech(by_worker[by_seat], sample)
-
-
-def _overheard(shard: Shard, pupils: Pairs, speech: Speech, round: int) -> tuple[Tensor, Tensor]:
+def _overheard(shard: Shard, pupils: Pairs, speech: lessons.Speech) -> tuple[Tensor, Tensor]:
     """Each child's stimuli, and what some elder among its neighbours said about each."""
-    count = shard.settings.society.bottleneck
-    elder_keys = keys.fold(pupils.keys[:, None], np.arange(count))
-    elder = shard.society.topology.neighbour(pupils.speaker[:, None], elder_keys, round)
-    draws = shard.draws(shard.index("speaker", pupils, False))
-    if speech.sample is None:
-        place = stimulus = shard.game.deal(draws, count).stimulus
-    else:
-        place = draws.integers("overheard", len(speech.sample), count)
-        stimulus = speech.sample[place]
-    heard = speech.messages[torch.from_numpy(elder), :, place.cpu()].mT
-    return stimulus, heard.long().to(shard.device)
+    elder_keys = keys.fold(pupils.keys[:, None], np.arange(shard.settings.society.bottleneck))
+    elders = shard.society.topology.neighbour(pupils.speaker[:, None], elder_keys, shard.round)
+    return speech.overheard(pupils, elders)
 
 
-def imitate(shard: Shard, pupils: Pairs, stimulus: Tensor, message: Tensor) -> None:
-    """One step of the pupils' speakers towards saying these messages about these stimuli."""
-    index = shard.index("speaker", pupils, learns=True)
-    weights = shard.weights("speaker", index, trained=True)
-    loss = shard.game.log_likelihood(weights, stimulus, message).sum() / -stimulus.shape[1]
-    learner = [Update("speaker", index, weights)]
-    shard.descend(shard.gradients(loss, learner), learner)
+def _study(
+    shard: Shard, pupils: Pairs, heard: tuple[Tensor, Tensor], steps: range, batch: int | None
+) -> None:
+    stimulus, message = heard
+    draws = shard.draws(shard.index("speaker", pupils, learns=False))
+    for step in steps:
+        if batch is None:
+            lessons.imitate(shard, pupils, stimulus, message)
+        else:
+            chosen = draws.integers(f"utterances {step}", stimulus.shape[1], batch)
+            said = message.take_along_dim(chosen[:, None], 2)
+            lessons.imitate(shard, pupils, stimulus.gather(1, chosen), said)
 
 
-def listen_to_oneself(shard: Shard, pupils: Pairs, lessons: int) -> None:
-    for lesson in range(lessons):
-        alone = pupils._replace(keys=keys.fold(pupils.keys, lesson))
-        indices = shard.indices(PairBatch(alone, alone), ["listener"])
-        shard.learn(shard.play(indices, learners=["listener"]))
-
-
-def teach(shard: Shard, speech: Speech, round: int) -> None:
-    society, lessons = shard.society, shard.settings.society.lessons
-    for block in shard.blocks():
-        seats = shard.seats[block]
+def teach(shard: Shard, children: Ints, speech: lessons.Speech) -> None:
+    society = shard.society
+    for seats in shard.in_batches(children):
         pupils = Pairs(seats, seats, keys.fold(society.lives.keys(seats), "school"))
-        stimulus, heard = _overheard(shard, pupils, speech, round)
-        for _ in range(lessons if "speaker" in shard.learners.roles else 0):
-            imitate(shard, pupils, stimulus, heard)
-        listen_to_oneself(shard, pupils, lessons if "listener" in shard.learners.roles else 0)
+        heard = _overheard(shard, pupils, speech)
+        taken = {"imitate": 0, "play": 0}  # steps are numbered on, so that no draw is repeated
+        for phase in society.settings.childhood:
+            steps = range(taken[phase.activity], taken[phase.activity] + phase.steps)
+            taken[phase.activity] = steps.stop
+            learners = [role for role in phase.roles if role in shard.learners.roles]
+            if learners and phase.activity == "imitate":
+                _study(shard, pupils, heard, steps, phase.batch)
+            elif learners:
+                lessons.play_alone(shard, pupils, steps, learners, phase.batch)
+            if phase.fresh_optimizer:
+                shard.renew_optimizers(seats)

@@ -12,7 +12,7 @@ from emcomm.engine.settings import Simulation
 from emcomm.engine.training import memory, placement
 from emcomm.engine.training.job import Assignment, Job
 from emcomm.experiment.arrays import Arrays, Flags, Ints
-from emcomm.populations import batching
+from emcomm.populations import batching, keys
 from emcomm.populations.batching import PairBatch
 from emcomm.populations.draws import Draws
 from emcomm.populations.exchange import Communicator, exchange
@@ -94,6 +94,7 @@ class Shard:
         self.capacity = plan_batches(settings, game)
         self.clock, self.loss = torch.zeros((), device=device), torch.zeros((), device=device)
         self.round = 0
+        self.on_renewal: list[Callable[[Role, Ints], None]] = []
         self.renew(self.seats)
 
     def begin_round(self, round: int) -> None:
@@ -104,11 +105,36 @@ class Shard:
         """Those of the seats that live here."""
         return np.compress(self.owner[seats] == self.assignment.rank, seats)
 
-    def renew(self, seats: Ints, roles: Sequence[Role] = ROLES) -> None:
-        """Give newborn networks to those of the seats that live here."""
-        seats = self.own(seats)
+    def renew(
+        self, seats: Ints, roles: Sequence[Role] = ROLES, occasion: Sequence[str | int] = ()
+    ) -> None:
+        """Give new networks to those of the seats that live here. Unless it is their agents'
+        birth, the `occasion` tells their weights from earlier ones."""
+        own = self.own(seats)
         for role in roles:
-            self.stacks[role].renew(self.row[seats], self.society.lives.keys(seats))
+            stack = self.stacks[role]
+            stack.renew(self.row[own], keys.fold(self.society.lives.keys(own), *occasion))
+            stack.refresh_lagged(self.row[own])  # a network may play long before it steps
+            for notify in self.on_renewal:
+                notify(role, seats)
+
+    def renew_optimizers(self, seats: Ints) -> None:
+        for role in self.learners.roles:
+            self.stacks[role].renew_optimizer(self.row[self.own(seats)])
+
+    def gather(self, own: Tensor, owners: Ints) -> Tensor:
+        """A row for each item, given the worker that has it and this worker's rows, on the host."""
+        if self.communicator is None:
+            return own
+        counts = np.bincount(owners, minlength=self.communicator.size).tolist()
+        by_worker = own.new_empty(len(owners), *own.shape[1:])
+        self.communicator.swap([own.contiguous()] * len(counts), by_worker.split(counts))
+        return by_worker[torch.from_numpy(np.argsort(owners, kind="stable").argsort())]
+
+    def in_batches(self, seats: Ints) -> Iterator[Ints]:
+        """Those of the seats that live here, a batch's worth at a time."""
+        own = self.own(seats)
+        return (own[start : start + self.capacity] for start in range(0, len(own), self.capacity))
 
     def batches(self, pairs: Pairs) -> Iterator[PairBatch]:
         if self.communicator is None:

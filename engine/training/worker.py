@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emcomm.engine.agents import founders
+from emcomm.engine.mechanisms.imitation import Imitation
+from emcomm.engine.mechanisms.mechanism import Mechanism
+from emcomm.engine.mechanisms.resets import Resets
 from emcomm.engine.recording import observation
 from emcomm.engine.recording.observation import Observation
 from emcomm.engine.trainers import TRAINERS
@@ -34,6 +37,11 @@ class Report(NamedTuple):
     observation: Observation
 
 
+def _mechanisms(shard: Shard) -> list[Mechanism]:
+    intervals = {Resets: shard.settings.resets.every, Imitation: shard.settings.imitation.every}
+    return [kind(shard) for kind, every in intervals.items() if every]
+
+
 class Worker:
     """The engine's own trainer. RLlib's change how a batch, or a round, is learnt from."""
 
@@ -51,6 +59,7 @@ class Worker:
                 founders.prepare(shard, job)
         self.round, self._observer = round, observation.Observer(shard)
         shard.society.skip_to(round)
+        self.mechanisms = _mechanisms(shard)
         is_graphed = device == "cuda" and communicator is None and shard.settings.cuda_graphs
         self._graphs = GraphedBatches(shard) if is_graphed else None
 
@@ -59,12 +68,12 @@ class Worker:
 
     def replace(self, seats: Ints) -> None:
         shard, society = self.shard, self.shard.society
-        is_generation = society.settings.lifetimes == "generations"
-        speech = iterated_learning.elders_speech(shard, self.round) if is_generation else None
+        is_generation = society.settings.has_generations
+        speech = iterated_learning.elders_speech(shard, seats) if is_generation else None
         society.replace(seats)
         shard.renew(seats, shard.learners.roles)
         if speech is not None:
-            iterated_learning.teach(shard, speech, self.round)
+            iterated_learning.teach(shard, seats, speech)
 
     def learn_batch(self, batch: PairBatch, watched: bool) -> Play | None:
         """Returns the play if it is watched."""
@@ -96,7 +105,16 @@ class Worker:
         self.shard.begin_round(self.round)
         if society.settings.lifespan and len(seats := society.lives.dying(self.round)):
             self.replace(seats)
-        return self.learn_round(seen)
+        for mechanism in self.mechanisms:
+            mechanism.before_round(self.round)
+        watchers = [mechanism for mechanism in self.mechanisms if mechanism.watches(self.round)]
+        if not watchers:
+            return self.learn_round(seen)
+        seen = [] if seen is None else seen
+        games = self.learn_round(seen)
+        for mechanism in watchers:
+            mechanism.after_round(self.round, seen)
+        return games
 
     def advance(self, to_round: int) -> Report:
         """Train up to a round, and observe it if it is a logged one."""
@@ -115,7 +133,10 @@ class Worker:
         return Report(games, seconds, is_finite, observation.join(seen))
 
     def export(self, start: int, count: int) -> Arrays:
-        return self.shard.export(slice(start, start + count))
+        state = self.shard.export(slice(start, start + count))
+        for mechanism in self.mechanisms:
+            state |= mechanism.export(state["seats"] - self.shard.first_seat)
+        return state
 
     def export_seats(self, seats: Ints) -> list[Arrays]:
         """A piece for each of those that live here. They are numbered over all runs."""
@@ -124,6 +145,10 @@ class Worker:
 
     def restore(self, state: Arrays) -> None:
         self.shard.restore(state)
+        seats = state["seats"] - self.shard.first_seat
+        is_known = (seats >= 0) & (seats < len(self.shard.society.seats))
+        for mechanism in self.mechanisms:
+            mechanism.restore(seats[is_known], {key: rows[is_known] for key, rows in state.items()})
 
 
 def start_worker(

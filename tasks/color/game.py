@@ -95,14 +95,20 @@ class ColorGame(Game[ColorSettings]):
         error = self.appearance(guess).sub_(self._target(deal))
         return error.mul_(error).sum(1).mul_(-chips.SHARPNESS).exp_()
 
+    def _hidden_layer(self, weight: Tensor, inputs: Tensor) -> Tensor:
+        if self.settings.activation == "sigmoid":
+            # By way of the fused tanh, which rounds a pair's values alike on any stack.
+            return (ops.linear(weight / 2, inputs, "tanh") + 1) / 2
+        return ops.linear(weight, inputs, self.settings.activation)
+
     def _perceive(self, speaker: Weights, seen: Tensor) -> Tensor:
         if self.settings.standardise:
             seen = (seen - self._centre) / _SPREAD
-        return ops.linear(speaker["hidden"], seen, self.settings.activation)
+        return self._hidden_layer(speaker["hidden"], seen)
 
     def _hear(self, listener: Weights, message: Tensor) -> Tensor:
         weight = pad(listener["hidden"], (0, 1)) if self.settings.embedding else listener["hidden"]
-        return ops.linear(weight, message, self.settings.activation)
+        return self._hidden_layer(weight, message)
 
     def _listen(self, listener: Weights, message: Tensor) -> Tensor:
         return ops.linear(listener["output"], self._hear(listener, message))

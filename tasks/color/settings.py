@@ -40,7 +40,7 @@ class ColorSettings(PenaltySettings, ChannelSettings, GameSettings):
     """Rounds over which that weight grows from zero, so that words form before they cost."""
     hidden: OfAgents[int] = Field(20, ge=1, le=4096)
     """Units in the hidden layer of each network."""
-    activation: OfAgents[Literal["relu", "tanh"]] = "tanh"
+    activation: OfAgents[Literal["relu", "tanh", "sigmoid"]] = "tanh"
     """Of the hidden layers."""
     embedding: OfAgents[bool] = False
     """Make the listener's first layer an embedding: standard normal at birth, with no bias."""

@@ -54,6 +54,13 @@ OTHER_VALUES = {
     "optimizer.speaker": {"learning_rate": 0.5},
     "optimizer.listener": {"half_life": 1},
     "frozen": "speaker",
+    "resets.every": 1,
+    "resets.roles": "speaker",
+    "resets.count": 2,
+    "imitation.every": 2,
+    "imitation.group": 2,
+    "imitation.memory": 0,
+    "society.phases": [{"activity": "play", "steps": 1}],
 }
 TINY = {"population": 6, "rounds": ROUNDS, "panel": 0, "game.batch": 8}
 SMALL_GUESS_WHO = {"game": "guess-who", "game.hidden": 4, "game.components": 8, "population": 2}
@@ -64,6 +71,8 @@ BASES = {
     "dial": (SMALL_GUESS_WHO | {"preset": "paper3"}, "game. exam"),
     "gumbel": ({"game.channel": "gumbel", "game.penalty_weight": 1}, "game."),
     **{kind: ({"optimizer.kind": kind}, "optimizer.") for kind in ("adamw", "sgd", "rmsprop")},
+    "resets": ({"resets.every": 2}, "resets."),
+    "imitation": ({"imitation.every": 1, "seed": 1}, "imitation."),
     "pair": ({"population": 1}, "society."),
     "communities": ({"society.mixing": 0.5, "society.participation": 0.8}, "society."),
     "generations": (GENERATIONS | {"society.topology": "small-world"}, "society."),

@@ -1,0 +1,1 @@
+"""What happens to a population besides playing. Each part stands alone, and they combine."""
