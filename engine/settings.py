@@ -9,6 +9,7 @@ from pydantic import Field, create_model, model_validator
 from emcomm.engine.agents.settings import InitSettings, Numbers
 from emcomm.engine.games import GameType, find_game
 from emcomm.engine.mechanisms.settings import ImitationSettings, ResetSettings
+from emcomm.engine.rllib.ppo.settings import PpoSettings
 from emcomm.engine.trainers import TRAINERS, Trainer, TrainerName
 from emcomm.engine.watching.settings import Names, Project
 from emcomm.experiment.errors import EmcommError, suggestion
@@ -17,17 +18,6 @@ from emcomm.experiment.settings import OF_AGENTS, Need, Settings, Tree, fields, 
 from emcomm.populations.game import ROLES, GameSettings, Roles
 from emcomm.populations.optimizers import AgentOptimizers
 from emcomm.populations.society import SocietySettings
-
-
-class PpoSettings(Settings):
-    learning_rate: float = Field(0.01, gt=0)
-    """For `trainer=ppo`, which takes one PPO iteration a round and has no use for `optimizer`."""
-    epochs: int = Field(4, ge=1)
-    """PPO's passes over a round's games."""
-    entropy: float = Field(0.1, ge=0)
-    """Weight of PPO's entropy bonus."""
-    hidden: int = Field(64, ge=1, le=4096)
-    """Units in the hidden layer of each PPO policy."""
 
 
 class Simulation(Settings):
@@ -53,7 +43,7 @@ class Simulation(Settings):
     imitation: ImitationSettings = ImitationSettings()
     trainer: TrainerName = "engine"
     """`engine` is the fastest. `rllib` trains the same networks and losses in RLlib Learners.
-    `ppo` is RLlib's stock PPO, with its own networks, on the rules of the game."""
+    `ppo` is RLlib's PPO, with its own networks, on the rules of the game."""
     ppo: PpoSettings = PpoSettings()
     log_every: int | None = Field(None, ge=1)
     """Rounds between rows of `metrics`. By default 10, widening as the run gets longer."""
@@ -83,7 +73,7 @@ class Simulation(Settings):
     threads: int = Field(1, ge=1, le=1024)
     """Threads that torch may use in each worker. The fused kernels use one."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """`auto` takes a GPU if there is one, except for PPO, whose time goes to its environments."""
+    """`auto` takes a GPU if there is one, except for PPO."""
     cuda_graphs: bool = True
     """Replay captured rounds on a GPU, if the game can be captured."""
     address: str | None = None
@@ -141,6 +131,18 @@ class Simulation(Settings):
             raise ValueError(f"imitation needs {needed} agents in a community, not {smallest}")
         return self
 
+    @model_validator(mode="after")
+    def _check_ppo(self) -> Self:
+        if self.has_rllib_actors and self.workers:
+            raise ValueError("PPO's env runners and Learners replace workers; omit workers")
+        if self.ppo.num_learners > self.population * self.seeds:
+            raise ValueError(f"{self.ppo.num_learners} Learners are more than there are agents")
+        return self
+
+    @property
+    def has_rllib_actors(self) -> bool:
+        return self.trainer == "ppo" and self.ppo.actors > 0
+
     @property
     def chosen_trainer(self) -> Trainer:
         return TRAINERS[self.trainer]
@@ -160,6 +162,7 @@ class Simulation(Settings):
         yield Need("greedy", "a game that can be greedy", find_game(self.game.name).can_be_greedy)
         for name, trainer in TRAINERS.items():
             yield Need(trainer.own_settings, f"trainer={name}", self.trainer == name)
+        yield Need("ppo.num_gpus_per_learner", "device=auto or cuda", self.device != "cpu")
         of_game = fields(type(self.game), "game.")
         of_agents = [name for name, field in of_game if OF_AGENTS in field.metadata]
         suitable = [name for name, trainer in TRAINERS.items() if trainer.uses_game_agents]

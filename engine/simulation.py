@@ -78,8 +78,8 @@ def _build_game(settings: Simulation, game_type: GameType, inputs: Arrays) -> Ga
         else:
             usable = range(gpus if settings.seeds > 1 or (settings.workers or 0) > 1 else 1)
             on_gpus = sum(torch.cuda.get_device_properties(gpu).total_memory for gpu in usable)
-            memory.require_memory(for_workers, on_gpus, "the GPU")
-    memory.require_memory(needed, machine.free_memory(), "this machine")
+            memory.require_memory(settings, for_workers, on_gpus, "the GPU")
+    memory.require_memory(settings, needed, machine.free_memory(), "this machine")
     return game
 
 

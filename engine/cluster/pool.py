@@ -40,10 +40,10 @@ class LocalPool:
     def __init__(self, job: Job, device: str, round: int) -> None:
         self.assignments: Sequence[Assignment] = [Assignment(range(job.settings["seeds"]))]
         self.device = device
-        self._worker = start_worker(job, self.assignments[0], device, round)
+        self.worker = start_worker(job, self.assignments[0], device, round)
 
     def call(self, method: str, *arguments: Any, only: Sequence[int] | None = None) -> Pending:
-        results = [getattr(self._worker, method)(*arguments)]
+        results = [getattr(self.worker, method)(*arguments)]
         return lambda: results
 
 

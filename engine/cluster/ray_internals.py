@@ -43,6 +43,19 @@ def shut_down_at_once() -> None:
         node.kill_all_processes(check_alive=False, allow_graceful=False)
 
 
+@contextmanager
+def no_process_group() -> Iterator[None]:
+    """RLlib joins Learner actors in a torch process group, which listens on all interfaces without
+    authentication. Those that exchange nothing need none."""
+    from unittest import mock
+
+    from ray.train import BackendConfig
+
+    chooser = "ray.rllib.core.learner.learner_group._get_backend_config"
+    with mock.patch(chooser, return_value=BackendConfig()):
+        yield
+
+
 def may_grow() -> bool:
     """False if the cluster is known to have no autoscaler. None tells which nodes it can start."""
     if worker._global_node and worker._global_node.is_head():  # this process started it

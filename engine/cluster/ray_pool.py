@@ -139,7 +139,7 @@ def _request(settings: Simulation, needed_bytes: int, is_replacing: bool) -> Req
         request = _plan(settings, nodes.present(), is_replacing)
     if not request.gpus:
         sizes = sorted((node.get("memory", math.inf) for node in nodes.present()), reverse=True)
-        memory.require_memory(needed_bytes, sum(sizes[: request.workers]), "the cluster")
+        memory.require_memory(settings, needed_bytes, sum(sizes[: request.workers]), "the cluster")
     return request
 
 

@@ -12,6 +12,12 @@ from emcomm.experiment import devices
 @contextmanager
 def session(settings: Simulation, job: Job, needed_bytes: int) -> Iterator[Start]:
     """Connects to Ray if the settings need it, and yields a function that starts workers."""
+    if settings.has_rllib_actors:
+        from emcomm.engine.rllib.ppo import actors
+
+        with actors.session(settings, job) as start:
+            yield start
+        return
     if settings.workers != 0:
         from emcomm.engine.cluster import ray_pool
 

@@ -1,1 +1,1 @@
-"""RLlib adapters: a Learner for the engine's own losses, an environment, and stock PPO."""
+"""RLlib: a Learner for the game's own losses, PPO for populations, and games as environments."""

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box, Discrete
 from ray.rllib.env.env_context import EnvContext
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
 
@@ -34,6 +33,7 @@ def agent_id(role: Role, seat: int) -> str:
 
 class GameEnv(MultiAgentEnv):
     """An episode is one game between two partners drawn from the society, who move in turn.
+    After EOS comes the guess.
 
     Chance comes from the setting `seed` and from the environment's place among its siblings.
     The seed that `reset` is given is ignored: RLlib passes the same one again and again, to all
@@ -53,16 +53,13 @@ class GameEnv(MultiAgentEnv):
         self._game: Game[Any] = config.get("game") or job.build_game()
         seeds = np.array([settings.seed + config["run"]])
         self.society = Society(settings.society, settings.population, seeds, job.inputs)
-        self._views = views = Views.of(self._game)
+        self._views = views = Views(self._game)
         self._key = keys.fold(keys.from_seeds(seeds), "environment", *place)
         roles = {agent_id(r, seat): r for seat in range(settings.population) for r in ROLES}
         self.possible_agents = list(roles)
-        boxes = {role: Box(-np.inf, np.inf, (size,)) for role, size in views.sizes.items()}
-        self.observation_spaces = {agent: boxes[role] for agent, role in roles.items()}
-        self.action_spaces: dict[Any, Any] = {
-            agent: Discrete(views.actions[role]) for agent, role in roles.items()
-        }
-        self.games_played = 0
+        spaces = {role: views.spaces(role) for role in ROLES}
+        self.observation_spaces = {agent: spaces[role][0] for agent, role in roles.items()}
+        self.action_spaces = {agent: spaces[role][1] for agent, role in roles.items()}
         self.begin_round(0)
 
     def begin_round(self, round: int) -> None:
@@ -80,9 +77,7 @@ class GameEnv(MultiAgentEnv):
             deal = self._game.deal(
                 Draws(next(tensors), next(tensors), torch.tensor(float(round))), 1
             )
-            starts = [
-                self._views.observation(self._views.shown(r, deal), []).numpy() for r in ROLES
-            ]
+            starts = [self._views.observe(self._views.shown(r, deal), [])[0].numpy() for r in ROLES]
             for slot in slots:
                 one = Deal._make(None if part is None else part[slot : slot + 1] for part in deal)
                 yield (
@@ -105,11 +100,11 @@ class GameEnv(MultiAgentEnv):
         role, choices = turns[self._turn]
         move = int(action_dict[self.agents[ROLES.index(role)]]) % choices
         if self._turn == len(turns) - 1:
-            self.games_played += 1
             reward = self._game.reward(self.deal, torch.tensor([[move]])).item()
             ended = dict.fromkeys([*self.agents, "__all__"], True)
             return self._observe(*ROLES), dict.fromkeys(self.agents, reward), ended, {}, {}
         for vector in self._vectors:
             vector[offsets[self._turn] + move - offsets[-1]] = 1
-        self._turn += 1
+        has_ended = role == "speaker" and move == self._game.eos
+        self._turn = len(turns) - 1 if has_ended else self._turn + 1
         return self._observe(turns[self._turn].role), {}, {"__all__": False}, {}, {}

@@ -1,4 +1,4 @@
-"""`trainer=rllib`: the game as an RLModule, and its loss and update as a Learner.
+"""`trainer=rllib`: an RLlib Learner trains the game's own networks on the game's own loss.
 
 The Learners of one group are data-parallel copies of the same weights, while a population's
 workers hold different agents. So each worker has a group of its own, with one local Learner.
@@ -6,75 +6,47 @@ workers hold different agents. So each worker has a group of its own, with one l
 
 from typing import Any
 
-import numpy as np
-import torch
-from gymnasium.spaces import Discrete
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.core import DEFAULT_MODULE_ID
-from ray.rllib.core.columns import Columns
-from ray.rllib.core.learner.torch.torch_learner import TorchLearner
 from ray.rllib.core.rl_module.multi_rl_module import MultiRLModuleSpec
-from ray.rllib.core.rl_module.rl_module import RLModuleSpec
-from ray.rllib.core.rl_module.torch import TorchRLModule
-from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
 
+from emcomm.engine.rllib.module import deal_batch, module_spec
 from emcomm.engine.rllib.quiet import quietly
+from emcomm.engine.rllib.stacked import ShardSource, StackedLearner
 from emcomm.engine.training.job import Assignment, Job
-from emcomm.engine.training.shard import Play, Shard
+from emcomm.engine.training.shard import Play, Update
 from emcomm.engine.training.worker import Worker
 from emcomm.populations.batching import PairBatch
 from emcomm.populations.exchange import Communicator
+from emcomm.populations.game import ROLES
 
 
-class PopulationModule(TorchRLModule):
-    """A worker's stacked agents. A batch has one row: a batch of pairs, whose games the module
-    deals and plays. Both sides are in one graph, so gradients cross the channel."""
+class PopulationLearner(StackedLearner):
+    """Its loss is the one that the game returns."""
 
-    def adopt(self, shard: Shard) -> None:
-        self.shard = shard
-        for role, stack in shard.stacks.items():
-            for name in stack.means:
-                flat_name = f"{role}/{name}".replace(".", "/")
-                self.register_parameter(flat_name, torch.nn.Parameter(stack.weights[name]))
+    play: Play
+    """Of the last batch."""
 
-    def _forward_train(self, batch: Any, **_: Any) -> dict[str, Play]:
-        (row,) = batch[Columns.INFOS]
-        pairs = row["batch"]
-        return {"play": self.shard.play(self.shard.indices(pairs), pairs, watched=row["watched"])}
-
-
-class PopulationLearner(TorchLearner):
-    """Only the agents at a batch take a step, and each counts its own: no torch optimiser does
-    that, so the stack's Adam takes its place."""
-
-    def adopt(self, shard: Shard) -> None:
-        self.plays: list[Play] = []
-        # RLlib would ask Ray for the device, and start a Ray to ask if none is running.
-        self._shard, self._device = shard, shard.clock.device
-        self.module[DEFAULT_MODULE_ID].adopt(shard)
-
-    def configure_optimizers_for_module(self, module_id: Any, config: Any = None) -> None:
-        """The optimiser's state is part of the stack."""
+    def _update(self, batch: Any) -> Any:
+        # Steps are counted before the play, since that is when target networks are refreshed.
+        pairs = self.module[DEFAULT_MODULE_ID].pairs(batch[DEFAULT_MODULE_ID])
+        self._indices = self.shard.indices(pairs)
+        return super()._update(batch)
 
     def compute_loss_for_module(self, *, fwd_out: Any, **_: Any) -> Any:
-        self.plays.append(fwd_out["play"])
-        return fwd_out["play"].interaction.loss
-
-    def compute_gradients(self, loss_per_module: Any, **_: Any) -> Any:
-        return self._shard.gradients(loss_per_module[DEFAULT_MODULE_ID], self.plays[-1].updates)
-
-    def postprocess_gradients(self, gradients_dict: Any) -> Any:
-        """`optimizer.clip` applies to each agent's summed gradient, within the step."""
-        return gradients_dict
-
-    def apply_gradients(self, gradients_dict: Any) -> None:
-        self._shard.descend(gradients_dict, self.plays[-1].updates)
-
-    def _log_steps_trained_metrics(self, batch: Any) -> None:
-        """The run's tables count the games; RLlib's counters would take a tenth of the time."""
+        sides, interaction = fwd_out["sides"], fwd_out["interaction"]
+        self.updates = [
+            Update(role, index, side.weights, (interaction.state or {}).get(role))
+            for role, index, side in zip(ROLES, self._indices, sides, strict=True)
+            if role in self.shard.learners.roles
+        ]
+        self.play = Play(sides[1].deal, interaction, self.updates)
+        return fwd_out["loss"]
 
 
 class LearnerWorker(Worker):
+    """Deals each batch's games, and hands them to the Learner."""
+
     def __init__(
         self,
         job: Job,
@@ -85,22 +57,17 @@ class LearnerWorker(Worker):
     ) -> None:
         super().__init__(job, assignment, device, round, communicator)
         config = AlgorithmConfig().learners(learner_class=PopulationLearner, num_learners=0)
-        spaces: Any = (
-            Discrete(len(self.shard.game.stimuli)),
-            Discrete(self.shard.game.turns[-1].choices),
-        )
-        module = RLModuleSpec(PopulationModule, *spaces, model_config={})
-        specs = MultiRLModuleSpec(rl_module_specs={DEFAULT_MODULE_ID: module})
+        module = module_spec(ShardSource(job, assignment, self.shard))
         with quietly():
             self.group = config.build_learner_group(
-                spaces={DEFAULT_MODULE_ID: spaces}, rl_module_spec=specs
+                rl_module_spec=MultiRLModuleSpec(rl_module_specs={DEFAULT_MODULE_ID: module})
             )
         (local,) = self.group.foreach_learner(lambda learner: learner)
         self.learner: PopulationLearner = local.get()
-        self.learner.adopt(self.shard)
 
     def learn_batch(self, batch: PairBatch, watched: bool) -> Play | None:
-        info = np.array([{"batch": batch, "watched": watched}])
-        row = SampleBatch({Columns.T: self.shard.clock[None], Columns.INFOS: info})
-        self.group.update(batch=MultiAgentBatch({DEFAULT_MODULE_ID: row}, env_steps=1))
-        return self.learner.plays.pop()
+        if not len(batch.speaking.keys) + len(batch.listening.keys):
+            # RLlib skips an empty batch, but the other workers wait for this one's exchanges.
+            return super().learn_batch(batch, watched)
+        self.group.update(batch=deal_batch(self.shard, batch, watched).as_multi_agent())
+        return self.learner.play

@@ -62,9 +62,10 @@ def _word_table_bytes(game: Game[Any]) -> int:
 
 def worker_bytes(settings: Simulation, game: Game[Any], inputs: Arrays) -> int:
     """Every agent's weights and both of Adam's moments, the pairs in play, and the rules."""
+    rules = sum(value.nbytes for value in vars(game).values() if isinstance(value, torch.Tensor))
+    game = settings.chosen_trainer.game_to_train(game, settings)
     agents = 12 * settings.population * settings.seeds * parameters_per_agent(game)
     in_play = int(max(4, 2 * _largest_crowd(settings, inputs)) * bytes_per_pair(game))
-    rules = sum(value.nbytes for value in vars(game).values() if isinstance(value, torch.Tensor))
     measuring = _WORD_TABLE_COPIES * _word_table_bytes(game)
     return agents + in_play + rules + measuring + _network_bytes(settings, inputs)
 
@@ -83,10 +84,12 @@ def driver_bytes(settings: Simulation, game: Game[Any], inputs: Arrays) -> int:
 def actor_bytes(settings: Simulation, inputs: Arrays) -> int:
     """What the processes of a private Ray add: each its libraries, and its own graph."""
     workers = 1 if settings.workers is None else settings.workers
+    if settings.has_rllib_actors:
+        workers = settings.ppo.actors
     generating = _edges(settings, inputs) * _NETWORKX_BYTES_PER_EDGE
     return workers * PROCESS_BYTES + max(0, workers - 1) * generating
 
 
-def require_memory(needed: int, available: float, where: str) -> None:
-    advice = "lower population, seeds, game.batch, game.words or society.degree"
+def require_memory(settings: Simulation, needed: int, available: float, where: str) -> None:
+    advice = f"lower population, seeds, game.batch, {settings.chosen_trainer.size_settings}"
     machine.require_memory(needed, advice, available, where)

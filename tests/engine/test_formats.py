@@ -32,7 +32,7 @@ def test_a_released_run_opens_and_goes_on_as_it_began(stored, tmp_path, monkeypa
     expected = json.loads((FORMATS / "round-40.json").read_text())[stored.name]
     pairs = games[["speaker", "listener"]].drop_duplicates().to_numpy().tolist()
     assert sorted(pairs) == expected.pop("pairs")
-    # RLlib's PPO samples its policies in the order of a set, which differs between processes.
+    # Format 1's PPO drew its games in another way, which differed between processes.
     tolerance = 0.15 if stored.name.endswith("ppo") else 0.02
     assert metrics.iloc[-1][list(expected)].to_dict() == pytest.approx(expected, abs=tolerance)
 
