@@ -20,6 +20,7 @@ from emcomm.engine.training.driver import REWRITTEN, Driver
 from emcomm.engine.training.job import Job
 from emcomm.engine.watching import trackers
 from emcomm.engine.watching.callbacks import Progress
+from emcomm.engine.watching.settings import SENDING
 from emcomm.engine.watching.watchers import Watchers
 from emcomm.experiment import checkpoints, devices, machine
 from emcomm.experiment.arrays import Arrays
@@ -149,7 +150,7 @@ def simulate(
     """
     layers = given_layers(config, set, settings)
     if isinstance(layers[0], Stored):  # a run's config does not choose where data is sent
-        layers[0].update(dict.fromkeys(trackers.SENDING))
+        layers[0].update(dict.fromkeys(SENDING))
     resolved, game_type = resolve(*layers)
     require_unedited_files(config, layers, lambda stored: read_inputs(*resolve(stored)))
     return start_run(resolved, game_type, read_inputs(resolved, game_type), out, progress)

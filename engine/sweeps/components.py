@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import PlainSerializer, PlainValidator
 from pydantic_core import to_jsonable_python
 
+from emcomm.engine.watching.settings import SENDING
 from emcomm.experiment.settings import Tree
 
 
@@ -20,7 +21,8 @@ class Component:
 
     @property
     def names_code(self) -> bool:
-        return ":" in self.name
+        """Or a logger that may send data. A folder may choose neither."""
+        return ":" in self.name or self.name in SENDING
 
     def stored(self) -> Any:
         if not self.arguments:

@@ -1,7 +1,6 @@
 """TensorBoard, Weights & Biases and MLflow. A run folder is one run in each of them."""
 
 import hashlib
-import os
 import secrets
 import time
 from abc import ABC, abstractmethod
@@ -10,6 +9,7 @@ from pathlib import PurePath
 from typing import Any, ClassVar
 
 from emcomm.engine.settings import Simulation
+from emcomm.engine.watching.settings import turn_off_telemetry
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder
 from emcomm.experiment.settings import flatten
@@ -37,7 +37,6 @@ class Tracker(ABC):
 
     setting: ClassVar[str]
     """Turns it on. The extra that installs its library has the same name."""
-    may_send: ClassVar[bool] = True
 
     @abstractmethod
     def __init__(self, folder: Folder, settings: Simulation, first_round: int) -> None: ...
@@ -53,7 +52,7 @@ class Tracker(ABC):
 
 
 class TensorBoard(Tracker):
-    setting, may_send = "tensorboard", False
+    setting = "tensorboard"
 
     def __init__(self, folder: Folder, settings: Simulation, first_round: int) -> None:
         from tensorboardX import SummaryWriter
@@ -83,7 +82,7 @@ class WeightsAndBiases(Tracker):
     setting = "wandb"
 
     def __init__(self, folder: Folder, settings: Simulation, first_round: int) -> None:
-        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+        turn_off_telemetry()
         import wandb
 
         self._run = wandb.init(
@@ -110,7 +109,7 @@ class MLflow(Tracker):
     setting = "mlflow"
 
     def __init__(self, folder: Folder, settings: Simulation, first_round: int) -> None:
-        os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+        turn_off_telemetry()
         import mlflow
 
         self._entities, self._client = mlflow.entities, mlflow.MlflowClient()
@@ -144,5 +143,3 @@ class MLflow(Tracker):
 
 
 TRACKERS: tuple[type[Tracker], ...] = (TensorBoard, WeightsAndBiases, MLflow)
-SENDING = tuple(tracker.setting for tracker in TRACKERS if tracker.may_send)
-"""The settings that a run folder alone must never turn on."""

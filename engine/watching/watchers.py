@@ -14,6 +14,7 @@ from emcomm.engine.cluster.pool import WorkerPool
 from emcomm.engine.settings import Simulation
 from emcomm.engine.training.job import Job
 from emcomm.engine.watching.callbacks import Function, call_back, find_callbacks
+from emcomm.engine.watching.settings import SENDING
 from emcomm.engine.watching.trackers import TRACKERS, Tracker
 from emcomm.experiment.arrays import Ints
 from emcomm.experiment.errors import EmcommError, missing_extra
@@ -109,7 +110,7 @@ class Watchers:
         is_finished = False
         try:
             for kind in (kind for kind in TRACKERS if getattr(settings, kind.setting)):
-                if may_send or not kind.may_send:
+                if may_send or kind.setting not in SENDING:
                     self._open(kind, folder, settings, first_round)
                 else:
                     _log.warning("nothing is sent to %s unless you add --track", kind.setting)

@@ -63,6 +63,12 @@ def test_a_sweep_starts_from_a_run_and_ranks_by_a_callbacks_metric(simulate, tmp
     words = source.table("lexicon", stimulus="C1", round=20, agent=1).word
     assert sweep.table("trials").first_word.item() == words.mean()
 
+    config = sweep.folder.read_json("config.json")
+    config["settings"] |= {"callbacks": ["wandb"], "workers": None}
+    sweep.folder.write_json("config.json", config)
+    with pytest.raises(EmcommError, match="wandb, which a folder cannot choose"):
+        run_sweep(tmp_path / "sweep", progress=False)
+
 
 def events(path):
     from tensorboardX.proto.event_pb2 import Event

@@ -9,6 +9,7 @@ from ray import tune
 
 from emcomm.engine.sweeps.components import Component
 from emcomm.engine.sweeps.trial import cause
+from emcomm.engine.watching.settings import SENDING, turn_off_telemetry
 from emcomm.experiment.classes import find_class
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.settings import Tree
@@ -33,6 +34,8 @@ _SHORT_NAMES: dict[str, Mapping[str, str]] = {
         "csv": "ray.tune.logger:CSVLoggerCallback",
         "json": "ray.tune.logger:JsonLoggerCallback",
         "tensorboard": "ray.tune.logger:TBXLoggerCallback",
+        "wandb": "ray.air.integrations.wandb:WandbLoggerCallback",
+        "mlflow": "ray.air.integrations.mlflow:MLflowLoggerCallback",
     },
 }
 _BASES: dict[str, type] = {
@@ -55,6 +58,8 @@ def blaming(kind: str, component: Component) -> Iterator[None]:
 
 def find(kind: str, component: Component) -> Any:
     base = _BASES[kind]
+    if component.name in SENDING:
+        turn_off_telemetry()
     if component.instance is None:
         return find_class(kind, component.name, _SHORT_NAMES[kind], base)
     if not isinstance(component.instance, base):
@@ -64,6 +69,8 @@ def find(kind: str, component: Component) -> Any:
 
 def make(kind: str, component: Component, defaults: Tree | None = None) -> Any:
     """A default is passed if the class takes it and the sweep does not give it."""
+    if component.name in SENDING:
+        defaults = {"project": "emcomm", "experiment_name": "emcomm"}
     found = find(kind, component)
     if component.instance is not None:
         return component.instance

@@ -2,6 +2,8 @@
 
 import copy
 import io
+import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.runs import Run
 from emcomm.populations import messages
 from tests.engine.agents.conftest import GAMES, SIGNAL
-from tests.support.paths import FORMATS
+from tests.support.paths import FORMATS, ROOT
 
 
 def in_lexicon(result, agent):
@@ -89,6 +91,18 @@ def test_new_pictures_and_attributes_are_seen_as_the_known_ones_are(simulate):
 def test_a_game_of_modules_gives_its_own_classes(simulate):
     agent = engine.load(simulate(**GAMES["modules"], population=1, rounds=1)).agent(0)
     assert (type(agent.speaker).__name__, type(agent.listener).__name__) == ("Sender", "Receiver")
+
+
+def test_code_inside_the_folder_is_not_imported(simulate, monkeypatch):
+    folder = simulate(**GAMES["stacked"], population=1, rounds=0).folder
+    shutil.copy(ROOT / "examples/attributes.py", folder.path("brought_along.py"))
+    config = folder.read_json("config.json")
+    config["settings"]["game"]["name"] = "brought_along:AttributeGame"
+    folder.write_json("config.json", config)
+    monkeypatch.syspath_prepend(folder.root)
+    with pytest.raises(EmcommError, match="whose code lies inside that folder"):
+        engine.load(folder.location)
+    assert "brought_along" not in sys.modules
 
 
 def test_only_the_piece_that_holds_an_agent_is_read(simulate, monkeypatch, tmp_path):
