@@ -24,6 +24,9 @@ _ROW_NUMBERS = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 """The names that pandas gives the column of its index."""
 _CODE = re.compile(r"0\d")
 """Digits that are no number: 01 is not 1."""
+_MAYBE_THOUSANDS = re.compile(r"\d{1,3},\d{3}")
+_DECIMAL_COMMA = re.compile(r"-?\d+,(\d{1,2}|\d{4,})")
+"""One such cell shows what the commas in its column are."""
 _IN_BRACKETS = re.compile(r"\[[^\[\]]*\]")
 
 
@@ -64,9 +67,11 @@ def _typed(rows: Sequence[Row], name: str) -> Column:
             if np.isfinite(plain := np.array(cells, np.float64)).all():
                 return plain
     numbers, faults = {}, []
+    has_decimal_commas = any(map(_DECIMAL_COMMA.fullmatch, examples))
     for cell, row in examples.items():
         try:
-            numbers[cell] = row.number(name)
+            is_settled = has_decimal_commas and _MAYBE_THOUSANDS.fullmatch(cell)
+            numbers[cell] = float(cell.replace(",", ".")) if is_settled else row.number(name)
         except EmcommError as fault:
             faults.append(fault)
     if not faults:

@@ -14,6 +14,9 @@ from emcomm.experiment.language_tables import Column, LanguageTable
 from emcomm.experiment.wording import listed
 from emcomm.populations.game import Game
 
+_TAKEN = "agent", "message"
+"""`export` writes attributes of these names as `meaning.agent` and `meaning.message`."""
+
 
 def _cell(value: Any) -> str:
     """Equal for one value however a file wrote it: 3 and 3.0, or `-x` and a spreadsheet's `'-x`."""
@@ -29,18 +32,21 @@ def _rows(columns: Mapping[str, Column], names: list[str]) -> list[tuple[str, ..
     return list(zip(*(map(_cell, columns[name].tolist()) for name in names), strict=True))
 
 
-def _plain_name(name: str) -> str:
-    return name.removeprefix("'").removeprefix("meaning.").lower().replace(" ", "_")
+def _plainly_named(columns: Mapping[str, Column]) -> dict[str, Column]:
+    return {
+        name.removeprefix("'").lower().replace(" ", "_"): column for name, column in columns.items()
+    }
 
 
 def _stimuli(table: LanguageTable, game: Game[Any]) -> Ints:
     """By the column `stimulus`, or else by the columns that `export` writes for this game."""
-    given = {_plain_name(name): column for name, column in table.columns.items()}
+    given = _plainly_named(table.columns)
     if "stimulus" in given:
         texts = (_cell(x) if isinstance(x, float) else str(x) for x in given["stimulus"].tolist())
         return stimulus_indices(game, (text.removeprefix("'") for text in texts))
     for stimuli in (np.asarray(game.listed), np.arange(len(game.stimuli))):
-        own = {_plain_name(name): column for name, column in game.table_columns(stimuli).items()}
+        own = _plainly_named(game.table_columns(stimuli))
+        own = {f"meaning.{name}" if name in _TAKEN else name: own[name] for name in own}
         if not own or not given.keys() >= own.keys():
             others = f", or the columns {listed(list(own))}" if own else ""
             raise EmcommError(f"{table.source} needs a column `stimulus` of names{others}")
@@ -105,7 +111,9 @@ def read_utterances(table: LanguageTable, game: Game[Any]) -> Arrays:
     if not table.messages:
         raise EmcommError(f"{table.source} holds no messages")
     stimuli, messages = _stimuli(table, game), _messages(table, game)
-    agents = list(map(_cell, table.columns.get("agent", np.zeros(len(stimuli))).tolist()))
+    agents = list(
+        map(_cell, _plainly_named(table.columns).get("agent", np.zeros(len(stimuli))).tolist())
+    )
     numbers = {agent: number for number, agent in enumerate(dict.fromkeys(agents))}
     speaker = np.array([numbers[agent] for agent in agents])
     order = np.lexsort((*messages.T, stimuli, speaker))  # the order of a file's rows is no input

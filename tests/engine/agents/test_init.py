@@ -131,3 +131,12 @@ def test_a_split_run_of_heirs_is_the_same_after_a_kill(simulate, color, tmp_path
     whole = simulate(*given, population=5, rounds=300)
     assert_same_run(split, whole)
     assert engine.load(split, round=10).agent(4).speak() == engine.load(whole).agent(4).speak()
+
+
+def test_a_language_that_a_spreadsheet_has_saved_is_the_same_language(simulate, color, tmp_path):
+    clean, saved = tmp_path / "clean.csv", tmp_path / "saved.csv"
+    export(color.folder.location, clean, seat=None)
+    table = pd.read_csv(clean).rename(columns=str.upper).sort_values(["AGENT", "MESSAGE"])
+    table.to_csv(saved, sep=";", decimal=",", index=False, encoding="utf-8-sig")
+    one, other = (simulate(rounds=0, init={"language": f, "lessons": 1}) for f in (clean, saved))
+    assert one.fingerprint == other.fingerprint
