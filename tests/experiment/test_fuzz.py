@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from emcomm.engine import settings as simulation
-from emcomm.engine.sweeps import settings as sweeps
+from emcomm.engine.sweeps.sources import read_settings
 from emcomm.engine.sweeps.space import read_axis
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.matrices.delimited import read_text_matrix
@@ -30,7 +30,7 @@ def read_simulation(path):
 
 
 def read_sweep(path):
-    for name, values in sweeps.resolve(sweeps.read_source(str(path))).space.items():
+    for name, values in read_settings(path, [], ()).space.items():
         read_axis(name, values)
 
 

@@ -105,5 +105,6 @@ def test_choices_may_be_in_any_case():
 
 @pytest.mark.parametrize("command", TASKS)
 def test_every_command_lists_and_explains_its_settings(command):
-    assert result("settings", command, "--set", "seed=7")["seed"] == 7
+    uses_seed = ["--set", "method=lstm"] if command == "wsd" else []
+    assert result("settings", command, "--set", "seed=7", *uses_seed)["seed"] == 7
     assert all(meaning for _, _, meaning in describe(resolved(command)))

@@ -103,7 +103,7 @@ def test_pairs_are_counted_within_passages(lines, window):
 
 def test_only_the_rarest_pairs_are_dropped():
     rare = [[f"a{n}", f"b{n}"] for n in range(500)]
-    corpus, chosen = corpus_of([*rare, *[["x", "y"]] * 3], window=1, max_pairs=100)
+    corpus, chosen = corpus_of([*rare, *[["x", "y"]] * 3], method="ppmi", window=1, max_pairs=100)
     counts = count_pairs(corpus, chosen, [1])
     assert counts.nnz <= 2 * 100
     assert counts[0, 1] == 3

@@ -67,7 +67,7 @@ def test_opinosis_is_read_packed_or_not(reviews, tmp_path):
         archive = tmp_path / shutil.make_archive(tmp_path / kind / "all", kind, reviews.parent)
         assert read_topics(archive) == read_topics(archive.parent) == topics
         archive.write_bytes(archive.read_bytes()[:300])
-        with pytest.raises(EmcommError, match="not a whole"):
+        with pytest.raises(EmcommError, match="damaged or cut short"):
             read_topics(archive)
     shutil.rmtree(reviews / "summaries-gold/screen")
     with pytest.raises(EmcommError, match="screen has no human summaries"):

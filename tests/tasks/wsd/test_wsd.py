@@ -16,7 +16,7 @@ from sklearn.linear_model import Ridge
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks import wsd
 from emcomm.tasks.text.encoders import load_encoder
-from emcomm.tasks.text.tokens import tokenise
+from emcomm.tasks.text.tokens import WORD
 from emcomm.tasks.wsd import encodings, ridge
 from emcomm.tasks.wsd.settings import EncodingSettings
 from emcomm.tasks.wsd.stems import stems
@@ -142,7 +142,7 @@ def test_ridge_agrees_with_scikit_learn_and_with_leaving_one_out(monkeypatch):
 @given(st.lists(st.text("aBéя中 1,\n_", max_size=18), min_size=1, max_size=3), st.booleans())
 def test_stems_are_the_first_letters_of_the_tokens(texts, from_end):
     for text, found in zip(texts, stems(texts, 3, from_end).tolist(), strict=True):
-        words = [word[:5] for word in tokenise(text)][:: -1 if from_end else 1][:3]
+        words = [word[:5] for word in WORD.findall(text.lower())][:: -1 if from_end else 1][:3]
         assert found == [stems([word], 1, False).item() for word in words] + [0] * (3 - len(words))
         assert len(set(found) - {0}) == len(set(words))
 
