@@ -15,10 +15,11 @@ def with_init(settings: Simulation, game_type: GameType, inputs: Arrays) -> Arra
     init = settings.init
     if not (init.run or init.language):
         return inputs
-    game = Job(game_type, settings.model_dump(), inputs).build_game()
+    job = Job(game_type, settings.model_dump(), inputs)
     if init.run:
-        inputs = inputs | read_inheritance(settings, game)
+        inputs = inputs | read_inheritance(job)
     if init.language:
+        game = job.build_game()
         inputs = inputs | read_utterances(read_language(init.language.expanduser()), game)
     return inputs
 

@@ -4,20 +4,37 @@ import functools
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Self
 
-from pydantic import Field, create_model, model_validator
+from pydantic import Field, ValidationInfo, create_model, field_validator, model_validator
 
 from emcomm.engine.agents.settings import InitSettings, Numbers
 from emcomm.engine.games import GameType, find_game
-from emcomm.engine.mechanisms.settings import ImitationSettings, ResetSettings
+from emcomm.engine.mechanisms.settings import (
+    ImitationSettings,
+    ResetSettings,
+    StoppingSettings,
+    checked_architectures,
+)
 from emcomm.engine.rllib.ppo.settings import PpoSettings
 from emcomm.engine.trainers import TRAINERS, Trainer, TrainerName
 from emcomm.engine.watching.settings import Names, Project
 from emcomm.experiment.errors import EmcommError, suggestion
 from emcomm.experiment.idle import refuse_idle
-from emcomm.experiment.settings import OF_AGENTS, Need, Settings, Tree, fields, merge, validate
+from emcomm.experiment.settings import (
+    OF_AGENTS,
+    Need,
+    Settings,
+    Tree,
+    fields,
+    merge,
+    validate,
+)
 from emcomm.populations.game import ROLES, GameSettings, Roles
 from emcomm.populations.optimizers import AgentOptimizers
 from emcomm.populations.society import SocietySettings
+
+_OF_GAME_AGENTS = (
+    "optimizer init keep_rounds frozen resets imitation architectures stopping society.partitioning"
+)
 
 
 class Simulation(Settings):
@@ -41,6 +58,10 @@ class Simulation(Settings):
     """Roles whose networks never change: `speaker`, `listener` or both."""
     resets: ResetSettings = ResetSettings()
     imitation: ImitationSettings = ImitationSettings()
+    architectures: dict[int, dict[str, Any]] = Field(default_factory=dict)
+    """Changes to the game's networks for some communities, by their numbers from 0:
+    `architectures.1.hidden=5`."""
+    stopping: StoppingSettings = StoppingSettings()
     trainer: TrainerName = "engine"
     """`engine` is the fastest. `rllib` trains the same networks and losses in RLlib Learners.
     `ppo` is RLlib's PPO, with its own networks, on the rules of the game."""
@@ -119,6 +140,21 @@ class Simulation(Settings):
             raise ValueError(f"keep_rounds has round {last}, but there are only {self.rounds}")
         return self
 
+    @field_validator("architectures")
+    @classmethod
+    def _check_architectures(cls, given: dict[int, Tree], about: ValidationInfo) -> Any:
+        if not {"game", "society"} <= about.data.keys():  # they have a fault of their own
+            return given
+        return checked_architectures(given, about.data["game"], about.data["society"].groups)
+
+    def first_alike(self) -> list[int]:
+        """For each community, the first that has the same networks."""
+        if not self.architectures:
+            return [0] * self.society.groups
+        shared = self.game.model_dump(mode="json")
+        games = [shared | self.architectures.get(n, {}) for n in range(self.society.groups)]
+        return [games.index(game) for game in games]
+
     @model_validator(mode="after")
     def _check_mechanisms(self) -> Self:
         resets, imitation = self.resets, self.imitation
@@ -169,7 +205,7 @@ class Simulation(Settings):
         yield Need(
             " ".join(
                 [
-                    "optimizer init keep_rounds frozen resets imitation society.partitioning",
+                    _OF_GAME_AGENTS,
                     *of_agents,
                 ]
             ),
@@ -215,4 +251,5 @@ def resolve(*layers: Mapping[str, Any], preset: bool = True) -> tuple[Simulation
         tree |= _population_of_network(tree)
     settings = validate(settings_type(game), tree)
     refuse_idle(settings, presets[name], layers)
-    return settings, game
+    society = settings.society.for_population(settings.population)
+    return settings.model_copy(update={"society": society}), game

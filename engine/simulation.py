@@ -31,6 +31,7 @@ from emcomm.experiment.repeats import require_unedited_files
 from emcomm.experiment.resuming import extending
 from emcomm.experiment.runs import Run, fresh_location
 from emcomm.experiment.settings import Assignments, ConfigFile, Stored, given_layers
+from emcomm.experiment.stops import rows_at
 from emcomm.experiment.training_loop import train_to_end
 from emcomm.populations.game import Game
 
@@ -54,12 +55,13 @@ class Result(Run):
         super().__init__(run.folder.location)
         self.mode_maps = stored_mode_maps(self, game, settings.rounds)
         """`[runs, stimuli]`: the commonest word for each listed stimulus."""
+        last = rows_at(self, "metrics", settings.rounds)
         self.summary: dict[str, Any] = {
             "out": str(self.folder),
             "game": settings.game.name,
             **settings.model_dump(include={"preset", "population", "seed", "seeds", "rounds"}),
             **how,
-            **summarize(self.arrow("metrics", round=settings.rounds), settings.seed),
+            **summarize(last, settings.seed, settings.stopping.is_on),
         }
         """Means over the runs, and each run's figures under `runs`."""
 
@@ -69,7 +71,7 @@ class Result(Run):
 
 def _build_game(settings: Simulation, game_type: GameType, inputs: Arrays) -> Game[Any]:
     """The driver's copy of the game, once it is clear that this machine can do its part."""
-    game = Job(game_type, settings.model_dump(), inputs).build_game()
+    game = memory.largest(Job(game_type, settings.model_dump(), inputs).build_games())
     needed = memory.driver_bytes(settings, game, inputs)
     for_workers = memory.worker_bytes(settings, game, inputs)
     if pool.cluster_address(settings) is None:

@@ -10,13 +10,14 @@ from emcomm.engine.inputs import read_inputs
 from emcomm.engine.recording import summary
 from emcomm.engine.recording.records import Records
 from emcomm.engine.settings import Simulation, resolve
-from emcomm.engine.training import memory
+from emcomm.engine.training import memory, schedule
 from emcomm.engine.training.driver import Driver
 from emcomm.engine.training.job import Assignment, Job
 from emcomm.engine.training.worker import Worker
 from emcomm.engine.watching.callbacks import find_callbacks
 from emcomm.engine.watching.trackers import TRACKERS
 from emcomm.engine.watching.watchers import Watchers
+from emcomm.experiment import stops
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.settings import Tree, dotted
@@ -25,7 +26,7 @@ from emcomm.populations.figures import goal
 from emcomm.tasks.task import Goals, Share, Step, Task
 
 _UNRECORDED = {"sampled_games": 0, "panel": 0}  # a trial keeps no games, only metrics
-_OVERRIDES = ("optimizer.speaker", "optimizer.listener")
+_OVERRIDES = ("optimizer.speaker", "optimizer.listener", "architectures")
 
 
 class SimulationTask(Task[Simulation]):
@@ -72,12 +73,12 @@ class SimulationTask(Task[Simulation]):
         """A game's figures are known once it has been examined, so two newborns are."""
         settings = self.settings
         small = {"population": min(settings.population, 2), "society": {}, "exam_games": 1}
-        small |= {"resets": {}, "imitation": {}}
+        small |= {"resets": {}, "imitation": {}, "architectures": {}, "stopping": {}}
         job = self._job(
             inputs, **small, init={}, seeds=1, workers=0, trainer="engine", **_UNRECORDED
         )
         worker = Worker(job, Assignment(range(1)), "cpu", 0)
-        report, records = worker.advance(0), Records(job.simulation(), worker.shard.game, inputs, 0)
+        report, records = worker.advance(0), Records(job.simulation(), worker.shard.game, inputs)
         metrics = records.tables(0, report.observation, report.games, np.zeros(1))["metrics"]
         communities = lexicons.COMMUNITY_MEASURES if settings.society.groups > 1 else ()
         goals = {name: goal(name) for name in (*summary.figures(metrics), *communities)}
@@ -90,7 +91,7 @@ class SimulationTask(Task[Simulation]):
 
     def needed_bytes(self, inputs: Arrays, seeds: int) -> int:
         job = self._job(inputs, seeds=seeds, **_UNRECORDED)
-        packed = job.simulation(), job.build_game(), inputs
+        packed = job.simulation(), memory.largest(job.build_games()), inputs
         return memory.worker_bytes(*packed) + memory.driver_bytes(*packed)
 
     def train(self, inputs: Arrays, share: Share) -> Iterator[Step]:
@@ -98,9 +99,18 @@ class SimulationTask(Task[Simulation]):
         settings, game = job.simulation(), job.build_game()
         with workers.session(settings, job, 0) as start, start(0) as pool:
             driver = Driver(settings, game, inputs, pool, watchers=Watchers(job))
+            latest = None
             for tables in driver.advance(should_pause=lambda: False):
                 if metrics := tables.get("metrics"):
-                    progress = {
-                        name: metrics[name].to_numpy() for name in ("training_reward", "games")
-                    }
-                    yield driver.step, summary.figures(metrics) | progress
+                    latest = stops.carried_on(latest, metrics)
+                    yield driver.step, _reported(latest)
+        # Seeds that stopped early stand as they ended, so that all trials have the same steps.
+        round = driver.step
+        while round < settings.rounds:
+            round = schedule.next_logged(settings, round)
+            yield round, _reported(latest)
+
+
+def _reported(metrics: Any) -> Arrays:
+    progress = {name: metrics[name].to_numpy() for name in ("training_reward", "games")}
+    return summary.figures(metrics) | progress

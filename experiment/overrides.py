@@ -21,7 +21,11 @@ def checked_changes(
         if name not in allowed:
             raise ValueError(f"{where} has no setting {name!r}; {suggestion(name, allowed)}")
     try:
-        values = overridden(shared, changes).model_dump(mode="json")
+        changed = overridden(shared, changes)
     except EmcommError as error:
         raise ValueError(f"in {where}, {error}") from None
+    for need in changed.needs():
+        if not need.is_met and (idle := sorted(changes.keys() & need.names.split())):
+            raise ValueError(f"{where}.{idle[0]} would have no effect: it needs {need.condition}")
+    values = changed.model_dump(mode="json")
     return {name: values[name] for name in sorted(changes)}

@@ -188,7 +188,7 @@ class Run:
             raise EmcommError(
                 f"{self.folder} has no table {name!r}; {suggestion(name, self.tables)}"
             )
-        filters = [(column, "==", value) for column, value in equal.items()] or None
+        filters = [(k, "in" if isinstance(v, list) else "==", v) for k, v in equal.items()] or None
         filesystem, path = self.folder.filesystem, self.folder.path(name)
         try:
             return pq.read_table(path, columns=columns, filters=filters, filesystem=filesystem)

@@ -32,6 +32,10 @@ OF_AGENTS = "of the agents"
 OfAgents = Annotated[_Value, OF_AGENTS]
 """Marks a game's setting as one of its networks or their learning, and not of its rules:
 `hidden: OfAgents[int] = 20`. A trainer with networks of its own has no use for it."""
+OF_NETWORKS = "of the networks"
+OfNetworks = Annotated[_Value, OF_AGENTS, OF_NETWORKS]
+"""Marks one of those that changes nothing that partners send each other, so that communities may
+differ in it."""
 
 
 class Need(NamedTuple):

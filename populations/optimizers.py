@@ -110,11 +110,7 @@ class AgentOptimizers(RoleOptimizer):
     def _check_changes(cls, changes: dict[str, Any], about: ValidationInfo) -> dict[str, Any]:
         names, where = RoleOptimizer.model_fields, f"optimizer.{about.field_name}"
         shared = RoleOptimizer.model_construct(**about.data)
-        changes = checked_changes(shared, changes, names, where)
-        for name, need in idle_settings(overridden(shared, changes)).items():
-            if name in changes:
-                raise ValueError(f"{where}.{name} would have no effect: it needs {need}")
-        return changes
+        return checked_changes(shared, changes, names, where)
 
     def of(self, role: str) -> RoleOptimizer:
         return overridden(RoleOptimizer.model_construct(**dict(self)), getattr(self, role))

@@ -1,6 +1,6 @@
 """Who talks to whom, how often, and for how long."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
@@ -13,13 +13,14 @@ from emcomm.experiment.settings import Need, Settings
 from emcomm.populations import keys, topologies
 from emcomm.populations.keys import Keys
 from emcomm.populations.phases import Phase
-from emcomm.populations.turnover import Lifetimes, Lives
+from emcomm.populations.turnover import NEVER, Lifetimes, Lives
 
 if TYPE_CHECKING:
     from emcomm.populations.networks.reading import UserNetwork
 
 Rate = Annotated[float, Field(ge=0, le=1)]
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
+_LEAST_SELF_PLAY = 0.05
 _HAVE_A_DEGREE = ("small-world", "scale-free")
 _TOPOLOGY_OF = {
     "edges": "edges",
@@ -60,10 +61,11 @@ class SocietySettings(Settings):
     called `weight`, `value`, `count` or the like."""
     self_play: Rate = 0.2
     """The share of an agent's speaking that is addressed to its own listener. Nothing else ties
-    what an agent says to what it understands."""
+    what an agent says to what it understands. Left out, an agent addresses itself as often as any
+    one neighbour, and in at least a twentieth of the rounds."""
     partitioning: Rate = 0.0
     """The chance that a listener does not learn from a game with another agent's speaker. At 1 it
-    learns only from its own, in self-play."""
+    learns only from its own, in self-play, whose default is then at least half of this."""
     participation: float = Field(1.0, gt=0, le=1)
     """Mean chance that an agent speaks in a round."""
     talkativeness_spread: float = Field(0.0, ge=0, lt=1)
@@ -133,6 +135,19 @@ class SocietySettings(Settings):
             Phase(activity="imitate", steps=self.lessons),
             Phase(activity="play", steps=self.lessons, learners=["listener"]),
         ]
+
+    def for_population(self, size: int) -> Self:
+        """With `self_play` chosen, if it was left out. A pair needs much of it to share a language,
+        while among many partners it only keeps synonyms alive."""
+        if "self_play" in self.model_fields_set:
+            return self
+        if self.topology in ("complete", "communities"):
+            neighbours = size // self.groups - 1
+        else:  # a lattice, and a user's network, count as the default degree
+            neighbours = min(size - 1, 2 if self.topology == "ring" else self.degree)
+        share = max(_LEAST_SELF_PLAY, round(1 / (1 + max(1, neighbours)), 2))
+        share = max(share, self.partitioning / 2)  # such listeners learn from little else
+        return self.model_copy(update={"self_play": share})
 
     def read_network(self) -> "UserNetwork | None":
         if self.edges is None:
@@ -226,6 +241,12 @@ class Society:
         self.lives.replace(seats)
         self._draw_traits(seats)
 
+    def halt(self, runs: Collection[int]) -> None:
+        """Nobody in these runs plays or dies any more."""
+        has_stopped = np.isin(self.running // self.size, list(runs))
+        self.lives.dies[self.running[has_stopped]] = NEVER
+        self.running = self.running[~has_stopped]
+
     def skip_to(self, round: int) -> None:
         """Seat the agents who are alive in that round."""
         while len(seats := self.lives.dying(round)):
@@ -269,6 +290,8 @@ class Society:
             pairs = pairs._replace(listener=listeners)
         if (only_listens := self.topology.only_listens) is not None:
             pairs = pairs.where(is_alone.repeat(self.size) | ~only_listens)
+        if len(self.running) < len(self.seats):
+            pairs = pairs.where(np.isin(pairs.speaker, self.running, kind="table"))
         if self.settings.participation == 1:
             return pairs
         chance = self.talkativeness[pairs.speaker]

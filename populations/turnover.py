@@ -9,6 +9,7 @@ from emcomm.populations import keys
 from emcomm.populations.keys import Keys
 
 Lifetimes = Literal["random", "fixed", "generations"]
+NEVER = 2**62
 
 
 class Lives:
@@ -24,7 +25,7 @@ class Lives:
         return keys.fold(self._seat_keys[seats], self.generation[seats])
 
     def _draw_lifetimes(self, seats: Ints) -> Ints:
-        lifespan = self._lifespan or 2**62
+        lifespan = self._lifespan or NEVER
         if self._lifespan in (None, 1) or self._lifetimes == "generations":
             return np.full(len(seats), lifespan)
         draws = keys.fold(self.keys(seats), "lifetime")

@@ -32,7 +32,7 @@ def _runs(board: Board) -> Iterator[dict[str, Any]]:
     source, rules = board.history.source, board.rules
     shape = (rules[name] for name in ("candidates", "questions", "words", "stateful"))
     bound = accuracy_bound(board.trained, *shape)
-    last = source.table("metrics", round=source.last_round).set_index("run")
+    last = source.latest("metrics").to_pandas().set_index("run")
     asked = (
         board.dialogues.message.str.split()
         .str[::2]

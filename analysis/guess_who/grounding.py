@@ -132,4 +132,4 @@ class Board:
         source = self.history.source
         if not source.folder.has("interactions"):
             return pd.DataFrame(columns=["run", "message"])
-        return source.table("interactions", round=source.last_round)
+        return source.latest("interactions").to_pandas()

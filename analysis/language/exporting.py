@@ -93,11 +93,13 @@ def export(
         raise EmcommError(
             f"{source.folder} has seats 0 to {population - 1} and runs 0 to {seeds - 1}"
         )
-    round = source.last_round if round is None else round
+    round = source.last_round_of(run) if round is None else round
     if not 0 <= round <= source.last_round or not (
         rows := source.arrow("lexicon", round=round, run=run)
     ):
-        rounds = ", ".join(map(str, source.arrow("lexicon", ["round"])["round"].unique()[-20:]))
+        rounds = ", ".join(
+            map(str, source.arrow("lexicon", ["round"], run=run)["round"].unique()[-20:])
+        )
         raise EmcommError(f"{source.folder} has no snapshot of round {round}; it has {rounds}")
     meanings = _meanings(source)
     if len(rows) != population * len(meanings):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic import ConfigDict, Field
 
-from emcomm.experiment import identity
+from emcomm.experiment import identity, stops
 from emcomm.experiment.arrays import Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
@@ -107,12 +107,36 @@ class RunFolder(Run):
 
     @cached_property
     def last_round(self) -> int:
+        if self.stopped:
+            return int(self.columns("lexicon", ["round"], run=self.longest_run)["round"].max())
         return int(self.columns(self._parts[-1], ["round"])["round"].max(initial=0))
+
+    @cached_property
+    def stopped(self) -> dict[int, int]:
+        """The last round of each run that stopped early. From then on it counts as it ended."""
+        return stops.stop_rounds(self)
+
+    @cached_property
+    def longest_run(self) -> int:
+        """Its snapshots are those that every run has, or has ended by."""
+        return max(range(self.shape.seeds), key=lambda run: self.stopped.get(run, np.inf))
+
+    def last_round_of(self, run: int) -> int:
+        return min(self.last_round, self.stopped.get(run, self.last_round))
+
+    @property
+    def rounds_done(self) -> int:
+        """The setting `rounds` that would give these results."""
+        return self.shape.rounds if len(self.stopped) == self.shape.seeds else self.last_round
+
+    def latest(self, table: str, names: Sequence[str] | None = None) -> Any:
+        """Each run's rows of its latest snapshot."""
+        return stops.rows_at(self, table, self.last_round, names)
 
     @cached_property
     def design(self) -> dict[str, Any]:
         """The settings and inputs that runs must share to count as repeats of one experiment."""
-        flat = identity.design(self.settings, self.input_digests) | {"rounds": self.last_round}
+        flat = identity.design(self.settings, self.input_digests) | {"rounds": self.rounds_done}
         return {k: v for k, v in flat.items() if k not in _NOT_OF_DESIGN}
 
     def columns(self, table: str, names: Sequence[str], **equal: Any) -> Columns:
@@ -123,8 +147,9 @@ class RunFolder(Run):
         """The latest snapshot's rows of a table that only finished runs have."""
         if not self.folder.has(table):
             return None
-        rows = self.arrow(table, list(names), round=self.last_round)
-        return rows if len(rows) else None
+        rows = self.latest(table, list(names))
+        is_whole = not self.stopped or self.rounds_done == self.shape.rounds
+        return rows if len(rows) and is_whole else None
 
     def _words(self, part: str) -> Words:
         """Messages too long to be words are told apart by their hashes."""
@@ -145,20 +170,29 @@ class RunFolder(Run):
         part = self._parts[-1]
         if "symbols" not in column_names(self.folder, part):
             return None
-        said = messages.from_lists(self.arrow(part, ["symbols"], round=self.last_round)["symbols"])
+        rows = self.latest("lexicon" if self.stopped else part, ["symbols"])
+        said = messages.from_lists(rows["symbols"])
         return said.reshape(self.shape.seeds, self.shape.population, -1, said.shape[-1])[self.runs]
 
     def snapshots(self) -> Iterator[tuple[int, Words]]:
         """Each round's words `[runs, seats, stimuli]`, read a file at a time."""
-        shape = (self.shape.seeds, self.shape.population, len(self.stimuli))
+        shape = (self.shape.population, len(self.stimuli))
+        size, latest = int(np.prod(shape)), np.zeros((self.shape.seeds, *shape), np.uint8)
+        ends = np.array([self.stopped.get(run, np.inf) for run in range(self.shape.seeds)])
         for part in self._parts:
             rounds, words = self.columns(part, ["round"])["round"], self._words(part)
             starts = np.flatnonzero(rounds[1:] != rounds[:-1]) + 1
             for start, snapshot in zip([0, *starts], np.split(words, starts), strict=True):
-                if not 0 < len(snapshot) == np.prod(shape):
+                round = int(rounds[start]) if len(snapshot) else 0
+                is_for_all = len(snapshot) == size * (ends >= round).sum()
+                runs = ends >= round if is_for_all else ends == round
+                if not 0 < len(snapshot) == size * runs.sum():
                     raise EmcommError(f"{self.folder}/{part} does not fit the run's {CONFIG}")
-                narrow = snapshot.astype(np.min_scalar_type(int(snapshot.max())))
-                yield int(rounds[start]), narrow.reshape(shape)[self.runs]
+                narrow = np.min_scalar_type(int(snapshot.max()))
+                latest = latest.astype(np.promote_types(latest.dtype, narrow), copy=False)
+                latest[runs] = snapshot.reshape(-1, *shape)
+                if is_for_all:
+                    yield round, latest[self.runs]
 
     def keys(self, places: Ints | int) -> Columns:
         """The columns that say which run each row is about, from places on an axis of runs."""

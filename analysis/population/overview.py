@@ -67,7 +67,7 @@ def _what_ran(histories: Sequence[History], tables: Tables) -> Iterator[str]:
         if differing
         else f"{runs}."
     )
-    societies, rounds = set(map(_society, sources)), {source.last_round for source in sources}
+    societies, rounds = set(map(_society, sources)), {source.rounds_done for source in sources}
     if len(societies) == len(rounds) == 1:
         subject = "It" if summary.n.sum() == 1 else "Each"
         yield f"{subject} had {societies.pop()}, and trained for {counted(rounds.pop(), 'round')}."
@@ -99,7 +99,14 @@ def _what_came_out(histories: Sequence[History], tables: Tables, own: Measures) 
 
 def _notes(histories: Sequence[History]) -> Iterator[str]:
     for source in (history.source for history in histories):
-        if source.last_round < source.shape.rounds:
+        if source.stopped:
+            first, last = min(source.stopped.values()), max(source.stopped.values())
+            when = f"round {first:,}" if first == last else f"rounds {first:,} to {last:,}"
+            yield (
+                f"In {source.name}, {len(source.stopped)} of {source.shape.seeds} runs stopped "
+                f"early, in {when}. In later rounds, each counts as it ended."
+            )
+        if source.rounds_done < source.shape.rounds:
             yield (
                 f"{source.name} is unfinished: its latest snapshot is of round "
                 f"{source.last_round:,} of {source.shape.rounds:,}."

@@ -28,7 +28,7 @@ def _resolved(history: History, games: Sequence[GameAnalysis]) -> dict[str, Any]
 
 def _settings(alike: Sequence[History], games: Sequence[GameAnalysis]) -> dict[str, str]:
     source = alike[0].source
-    settings = provenance.deciding(source.settings) | {"rounds": source.last_round}
+    settings = provenance.deciding(source.settings) | {"rounds": source.rounds_done}
     for name, value in _resolved(alike[0], games).items():
         if settings.get(name) in (None, []):
             settings[name] = f"{shown_setting(value)} (automatic)"
@@ -84,7 +84,7 @@ def settings_section(
     """`options` are those of `analyze`."""
     blocks: list[Block] = [_folders(histories)]
     for source in (history.source for history in histories[:_MOST_REPEATED]):
-        is_unfinished = source.last_round != source.shape.rounds
+        is_unfinished = source.rounds_done != source.shape.rounds
         changed = {"rounds": source.last_round} if is_unfinished else {}
         blocks += provenance.repeat(source, ["simulate"], source.name, **changed)
     if len(histories) > _MOST_REPEATED:

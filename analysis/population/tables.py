@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from emcomm.analysis.population.conditions import conditions_table
 from emcomm.analysis.population.dialects import spread
-from emcomm.analysis.population.folders import Columns
+from emcomm.analysis.population.folders import Columns, RunFolder
 from emcomm.analysis.population.history import History
 from emcomm.analysis.population.success import (
     dialect_success,
@@ -58,20 +58,36 @@ def _curve_points(rounds: Ints, snapshots: Ints) -> Ints:
     return np.union1d(snapped, spread(len(rounds), _MOST_CURVE_POINTS - len(snapped)))
 
 
+def _rows_by_round(source: RunFolder, logged: Any, last: int) -> Ints:
+    """`[rounds, runs]` numbers of rows, or none if some are missing. A stopped run's last row
+    stands for the later rounds, so that a mean is never of the slow runs alone."""
+    reached = logged["round"].to_numpy() <= last
+    rounds = np.unique(logged["round"].to_numpy()[reached])
+    ends = [source.stopped.get(run, np.inf) for run in range(source.shape.seeds)]
+    is_logged = rounds[:, None] <= ends
+    if is_logged.sum() != reached.sum():
+        return np.zeros(0, np.int64)
+    rows = np.zeros(is_logged.shape, np.int64)
+    rows[is_logged] = np.flatnonzero(reached)
+    return np.maximum.accumulate(rows, axis=0)
+
+
 def _metrics(history: History) -> Columns:
     """Each numeric column `[rounds, runs]`, up to the latest snapshot."""
     source, logged = history.source, history.source.arrow("metrics")
     names = [field.name for field in logged.schema if _is_number(field.type)]
-    reached = logged["round"].to_numpy() <= history.rounds[-1] if "round" in names else np.zeros(0)
-    if (
-        not (reached.any() and {"games", "reward"} <= {*names})
-        or reached.sum() % source.shape.seeds
-    ):
+    rows = _rows_by_round(source, logged, history.rounds[-1]) if "round" in names else np.zeros(0)
+    if not (rows.size and {"games", "reward"} <= {*names}):
         raise EmcommError(f"{source.folder}/metrics does not fit the run's lexicon")
-    columns = {}
+    rounds = logged["round"].to_numpy()[rows[:, [source.longest_run]]]
+    is_snapshot, columns = np.isin(rounds, history.rounds), {}
     for name in names:
-        column = logged[name] if name == "round" else logged[name].cast(pa.float64(), safe=False)
-        columns[name] = column.to_numpy()[reached].reshape(-1, source.shape.seeds)[:, source.runs]
+        values = logged[name].cast(pa.float64(), safe=False).to_numpy()[rows]
+        if source.stopped:  # their last rows have figures that the others lack between snapshots
+            is_untaken = np.isnan(values[:, [source.longest_run]]) & ~is_snapshot
+            values = np.where(is_untaken, np.nan, values)
+        columns[name] = values[:, source.runs]
+    columns["round"] = rounds.repeat(len(source.runs), 1)
     kept = _curve_points(columns["round"][:, 0], history.rounds)
     return {name: rows[kept] for name, rows in columns.items()}
 
@@ -90,7 +106,7 @@ def _runs(history: History, metrics: Columns, matches: Columns) -> Columns:
     return {
         **source.keys(np.arange(len(source.runs))),
         "seed": source.seeds,
-        "round": history.rounds[-1],
+        "round": np.array([source.last_round_of(run) for run in source.runs.tolist()]),
         "games_per_agent": metrics["games"][-1] / source.shape.population,
         **{name: rows[-1] for name, rows in _measures(metrics).items()},
         **{name: history.change[name][-1] for name in lasting},

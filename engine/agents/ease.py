@@ -26,7 +26,7 @@ from emcomm.experiment.settings import (
 
 _ROUNDS, _POINTS_OF_CURVE = 1000, 100
 _NEARLY = 0.9
-_DECIDED = ("population", "seed", "seeds", "init", "frozen", "society")
+_DECIDED = ("population", "seed", "seeds", "init", "frozen", "society", "stopping")
 
 
 def _design(source: SavedPopulation, speakers: int, listeners: int) -> Tree:

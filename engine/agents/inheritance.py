@@ -8,6 +8,7 @@ from emcomm.engine.agents.fitting import require_fit
 from emcomm.engine.agents.weights import SavedWeights
 from emcomm.engine.settings import Simulation
 from emcomm.engine.training import memory
+from emcomm.engine.training.job import Job
 from emcomm.engine.training.shard import Shard
 from emcomm.experiment import identity, machine
 from emcomm.experiment.arrays import Arrays, Ints
@@ -79,9 +80,12 @@ def _read_source(settings: Simulation, game: Game[Any], source: Run, seats: Ints
     return arrays
 
 
-def read_inheritance(settings: Simulation, game: Game[Any]) -> Arrays:
+def read_inheritance(job: Job) -> Arrays:
     """All of a source's runs are kept, so that the inputs do not depend on this job's seeds."""
+    settings = job.simulation()
     init = settings.init
+    if any(settings.first_alike()) and len(init.sources) == 1:
+        raise EmcommError("with several architectures, init.run needs a folder for each community")
     inputs: Arrays = {}
     source_of, place = np.full((2, settings.population), _NEWCOMER)
     for number, (location, seed) in enumerate(init.sources):
@@ -95,7 +99,8 @@ def read_inheritance(settings: Simulation, game: Game[Any]) -> Arrays:
         if init.separately:
             count = min(init.agents or size, size)
             seats = (runs[:, None] * size + np.arange(count) * size // count).reshape(-1, 1)
-        own = _read_source(settings, game, source, seats)
+        heirs = job.of_community(number)
+        own = _read_source(heirs.simulation(), heirs.build_game(), source, seats)
         own["seeds"] = source.settings["seed"] + np.arange(len(seats))
         inputs |= {f"{_PREFIX}{number}.{name}": array for name, array in own.items()}
     origin = np.array(int(identity.fingerprint(inputs), 16), np.uint64)

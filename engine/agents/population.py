@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,9 @@ from emcomm.experiment.arrays import Ints
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Location
 from emcomm.experiment.runs import Run
+from emcomm.experiment.stops import stop_rounds
 from emcomm.populations import topologies
-from emcomm.populations.game import Role
+from emcomm.populations.game import Game, Role
 from emcomm.populations.optimizers import OptimizerSettings
 from emcomm.populations.society import Society
 from emcomm.populations.stack import Stack
@@ -32,10 +34,20 @@ class Population(ABC):
 
     def __init__(self, job: Job) -> None:
         self._job, self.settings = job, job.simulation()
-        self.game = job.build_game()
+        self._first_alike = self.settings.first_alike()
+        self._rules: dict[int, Rules] = {}
+        self.game = self._rules_of(0).on("cpu")
+        """With the first community's networks."""
         self.capacity = plan_batches(self.settings, self.game)
         """How many pairs to play at once."""
-        self._rules = Rules(job, self.game)
+
+    def _rules_of(self, community: int) -> Rules:
+        if (first := self._first_alike[community]) not in self._rules:
+            self._rules[first] = Rules(self._job.of_community(first))
+        return self._rules[first]
+
+    def _last_round(self, run: int) -> int:
+        return self.round
 
     @abstractmethod
     def _read(self, seats: Ints) -> RoleArrays: ...
@@ -47,9 +59,14 @@ class Population(ABC):
 
     def stacks(self, seats: Ints) -> dict[Role, Stack]:
         """With a row for each of these seats, which are numbered over all runs."""
+        if any(self._first_alike):
+            raise EmcommError(f"{self} has several architectures, so its agents come one at a time")
+        return self._stacks(seats, self.game)
+
+    def _stacks(self, seats: Ints, game: Game[Any]) -> dict[Role, Stack]:
         stacks = {}
         for role, saved in self._read(seats).items():
-            architecture = self.game.architectures[role]
+            architecture = game.architectures[role]
             require_fit(architecture, saved, self, "the game's code has changed since it ran")
             stacks[role] = architecture.stack(len(seats), OptimizerSettings())
             stacks[role].put(np.arange(len(seats)), saved)
@@ -69,7 +86,7 @@ class Population(ABC):
             return list(range(settings.population))
         seeds = np.array([settings.seed + run])
         society = Society(settings.society, settings.population, seeds, self._job.inputs)
-        society.skip_to(self.round)
+        society.skip_to(self._last_round(run))
         return list(society.agents(society.seats).tolist())
 
     def agent(self, number: int, run: int = 0) -> Agent:
@@ -80,11 +97,11 @@ class Population(ABC):
             if self.settings.society.lifespan:
                 known = f"agent {living[seat]} has seat {seat}, and `living()` lists the others"
             raise EmcommError(f"{self} has no living agent {number} in round {self.round}; {known}")
-        stacks = self.stacks(np.array([run * size + seat]))
+        community = int(self.communities[seat])
+        rules = self._rules_of(community)
+        stacks = self._stacks(np.array([run * size + seat]), rules.on("cpu"))
         weights = {role: stack.take(slice(0, 1)) for role, stack in stacks.items()}
-        return Agent(
-            self._rules, weights, int(number), run, int(self.communities[seat]), self.round
-        )
+        return Agent(rules, weights, int(number), run, community, self._last_round(run))
 
 
 class SavedPopulation(Population):
@@ -93,7 +110,7 @@ class SavedPopulation(Population):
     def __init__(self, run: Run, round: int | None, allow_import: Collection[str]) -> None:
         settings, game_type = stored_settings(run, allow_import)
         self.folder, self._saved = run.folder, SavedWeights(run, round)
-        self.round = self._saved.round
+        self.round, self._stopped = self._saved.round, stop_rounds(run)
         self.inputs = run.read_inputs(lambda name: not is_inherited(name))
         super().__init__(Job(game_type, settings.model_dump(), self.inputs))
 
@@ -102,6 +119,9 @@ class SavedPopulation(Population):
 
     def __repr__(self) -> str:
         return f"load({str(self.folder)!r}, round={self.round})"
+
+    def _last_round(self, run: int) -> int:
+        return min(self.round, self._stopped.get(run, self.round))
 
     def _read(self, seats: Ints) -> RoleArrays:
         return self._saved.read(seats, self.game.upgrade)

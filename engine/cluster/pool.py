@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from emcomm.engine.settings import Simulation
 from emcomm.engine.training.job import Assignment, Job
-from emcomm.engine.training.worker import start_worker
+from emcomm.engine.training.starting import start_worker
 from emcomm.experiment import devices
 from emcomm.experiment.errors import EmcommError
 

@@ -21,7 +21,7 @@ from emcomm.engine.cluster.user_code import WithCode
 from emcomm.engine.settings import Simulation
 from emcomm.engine.training import memory, placement
 from emcomm.engine.training.job import Assignment, Job
-from emcomm.engine.training.worker import start_worker
+from emcomm.engine.training.starting import start_worker
 from emcomm.experiment import devices, machine
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError

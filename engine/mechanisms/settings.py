@@ -1,13 +1,14 @@
-"""The settings of resets, imitation and early stopping."""
+"""The settings of resets, imitation, early stopping and architectures."""
 
 from collections.abc import Iterator
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from emcomm.experiment.settings import Need, Settings
+from emcomm.experiment.overrides import checked_changes
+from emcomm.experiment.settings import OF_NETWORKS, Need, Settings, Tree
 from emcomm.populations import figures
-from emcomm.populations.game import Roles
+from emcomm.populations.game import GameSettings, Roles
 
 
 class ResetSettings(Settings):
@@ -71,3 +72,23 @@ class StoppingSettings(Settings):
     def needs(self) -> Iterator[Need]:
         yield Need("metric goal after", "threshold or stopping.patience", self.is_on)
         yield Need("tolerance", "patience", self.patience is not None)
+
+
+def checked_architectures(
+    given: dict[int, Tree], game: GameSettings, communities: int
+) -> dict[int, Tree]:
+    """Communities may differ in their networks, but not in the rules or in what they send."""
+    declared = type(game).model_fields
+    allowed = [name for name, field in declared.items() if OF_NETWORKS in field.metadata]
+    checked = {}
+    for number, changes in sorted(given.items()):
+        where = f"architectures.{number}"
+        if not 0 <= number < communities or communities == 1:
+            raise ValueError(f"{where} needs society.communities={max(2, number + 1)} or more")
+        if shared := [name for name in changes if name in declared and name not in allowed]:
+            raise ValueError(
+                f"{where}.{shared[0]}: all communities must share it; they may differ in "
+                f"{', '.join(allowed) or 'the settings that a game marks with OfNetworks'}"
+            )
+        checked[number] = checked_changes(game, changes, allowed, where)
+    return checked

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from emcomm.engine.training.shard import Shard
-from emcomm.experiment.arrays import Arrays
+from emcomm.experiment.arrays import Arrays, Ints
 from emcomm.populations import keys
 from emcomm.populations.batching import PairBatch
 from emcomm.populations.game import Interaction, Side
@@ -57,7 +57,8 @@ def _batches(shard: Shard, pairs: Pairs) -> Iterator[PairBatch]:
 
 def examine(shard: Shard, pairs: Pairs, exam: str, shuffled: bool = False) -> Iterator[Arrays]:
     """Each pair's mean reward and scores. The pairs of a run share its budget of games."""
-    game, budget = shard.game, shard.settings.exam_games * len(shard.assignment.runs)
+    runs = len(np.unique(pairs.speaker // shard.society.size))
+    game, budget = shard.game, shard.settings.exam_games * runs
     games = max(_FEWEST_GAMES, budget // max(1, len(pairs.keys)))
     deals = functools.partial(game.exam, name=exam, games=games)
     for batch in _batches(shard, pairs):
@@ -78,11 +79,11 @@ def examine(shard: Shard, pairs: Pairs, exam: str, shuffled: bool = False) -> It
         yield seats(shard, batch.listening) | means | {"games": np.full(count, played)}
 
 
-def panel(shard: Shard) -> Pairs:
-    """Agents spread over each run, every one with every other."""
+def panel(shard: Shard, runs: Ints) -> Pairs:
+    """Agents spread over each of these runs, every one with every other."""
     society = shard.society
     count = min(shard.settings.panel, society.size)
     places = np.arange(count) * society.size // max(count, 1)
-    members = society.seats.reshape(-1, society.size)[:, places]
+    members = society.seats.reshape(-1, society.size)[runs][:, places]
     speaker, listener = members.repeat(count, 1).ravel(), np.tile(members, count).ravel()
     return Pairs(speaker, listener, keys.fold(society.keys[speaker], listener % society.size))

@@ -13,7 +13,7 @@ from emcomm.engine.recording import exams
 from emcomm.engine.recording.speech import symbol_type
 from emcomm.engine.training import schedule
 from emcomm.engine.training.shard import Play, Shard
-from emcomm.experiment.arrays import Arrays
+from emcomm.experiment.arrays import Arrays, Ints
 from emcomm.populations import keys, messages, ops
 from emcomm.populations.language import LanguageMeasures
 from emcomm.populations.society import Pairs
@@ -110,21 +110,22 @@ class Observer:
         pairs = pairs._replace(keys=keys.fold(pairs.keys, exam if shuffled else topic))
         return ({topic: scores} for scores in exams.examine(self._shard, pairs, exam, shuffled))
 
-    def observe(self, round: int) -> Iterable[Observation]:
+    def observe(self, round: int, runs: Ints, is_last: bool) -> Iterable[Observation]:
+        """Of all the shard's runs. If it `is_last` for some `runs`, their panels play too."""
         shard, settings = self._shard, self._shard.settings
         seats, partners = shard.seats + shard.first_seat, shard.society.partners(round)
         said = messages.cut(symbols(shard).numpy().swapaxes(1, 2), shard.game.eos)
         yield {"lexicon": {"seat": seats, "messages": said}}
         for exam in shard.game.exams:
             yield from self._examine(exam, partners, exam)
-        if schedule.is_measured(settings, round) and self._measures:
+        if (is_last or schedule.is_measured(settings, round)) and self._measures:
             yield {"measures": {"seat": seats} | self._measures(said)}
             yield from self._examine("shuffled", partners, "reward", shuffled=True)
-        if schedule.is_snapshot(settings, round):
+        if is_last or schedule.is_snapshot(settings, round):
             yield from _guesses(shard)
             if settings.population > 1:
                 yield from self._examine("alone", shard.society.alone(round), "reward")
-        if round == settings.rounds:
-            yield from self._examine("matches", exams.panel(shard), "reward")
+        if is_last:
+            yield from self._examine("matches", exams.panel(shard, runs), "reward")
             if shard.game.describes:
                 yield from _encoders(shard)

@@ -1,5 +1,6 @@
 """Turns observations into a run's tables. Rows are ordered by run and seat, not by worker."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from emcomm.engine.recording.observation import Observation
 from emcomm.engine.recording.speech import Speech, equal_lists
 from emcomm.engine.settings import Simulation
 from emcomm.engine.training import schedule
+from emcomm.experiment import stops
 from emcomm.experiment.arrays import Arrays, Floats, Ints
 from emcomm.experiment.schedules import value_at
 from emcomm.experiment.settings import flatten
@@ -28,6 +30,7 @@ STREAMED = (
     "matches",
     "encoders",
     "measures",
+    stops.TABLE,
 )
 TABLES = (*STREAMED, "runs", "edges", "stimuli")
 STIMULI = "stimuli/stimuli.parquet"
@@ -43,13 +46,22 @@ def _in_seat_order(columns: Arrays) -> Arrays:
 class Records:
     """Makes a run's tables from what its workers observed. It follows births and deaths itself."""
 
-    def __init__(self, settings: Simulation, game: Game[Any], inputs: Arrays, round: int) -> None:
+    def __init__(self, settings: Simulation, game: Game[Any], inputs: Arrays) -> None:
         self._settings, self._size = settings, settings.population
         self.speech = Speech(game)
         self._optimizers = {role: settings.optimizer.of(role) for role in ROLES}
         self._seeds = settings.seed + np.arange(settings.seeds)
         self._society = Society(settings.society, settings.population, self._seeds, inputs)
+
+    def skip_to(self, round: int, stopped: Mapping[int, int]) -> None:
+        """Follow births and deaths up to a saved round. `stopped` has some runs' last rounds."""
+        for last in sorted(set(stopped.values())):
+            self._society.skip_to(last)
+            self.halt([run for run in stopped if stopped[run] == last])
         self._society.skip_to(round)
+
+    def halt(self, runs: list[int]) -> None:
+        self._society.halt(runs)
 
     def _keys(self, round: int, seats: Ints, agent_column: str | None, repeats: int = 1) -> Arrays:
         run = (seats // self._size).astype(np.int32).repeat(repeats)
@@ -167,8 +179,15 @@ class Records:
             figures |= lexicons.community_agreements(words, self._society.community[: self._size])
         return figures
 
-    def tables(self, round: int, observation: Observation, games: Ints, seconds: Floats) -> Tables:
-        """The rows of a logged round."""
+    def tables(
+        self,
+        round: int,
+        observation: Observation,
+        games: Ints,
+        seconds: Floats,
+        is_last: bool = False,
+    ) -> Tables:
+        """The rows of a logged round. One that `is_last` for some runs is a snapshot."""
         seen = {topic: _in_seat_order(columns) for topic, columns in observation.items()}
         seats, speech, said = self._society.seats, self.speech, seen["lexicon"]["messages"]
         by_run = said.reshape(len(self._seeds), self._size, *said.shape[1:])
@@ -189,7 +208,7 @@ class Records:
             by_agent, means = speech.language_figures(by_run, measured)
             tables["measures"] = pa.table(self._keys(round, seats, "agent") | by_agent)
             metrics |= means
-        if schedule.is_snapshot(self._settings, round):
+        if is_last or schedule.is_snapshot(self._settings, round):
             keys = self._keys(round, seats, "agent", said.shape[1])
             tables["lexicon"] = pa.table(keys | speech.lexicon_columns(said))
             metrics |= speech.shared_figures(by_run, pa.table(metrics).to_pylist())

@@ -7,6 +7,7 @@ import numpy as np
 from emcomm.engine.recording.speech import Speech
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.runs import Run
+from emcomm.experiment.stops import rows_at
 from emcomm.populations import messages
 from emcomm.populations.figures import figure_names
 from emcomm.populations.game import Game
@@ -19,9 +20,11 @@ def figures(metrics: Any) -> Arrays:
     return {name: metrics[name].to_numpy() for name in names if not metrics[name].null_count}
 
 
-def summarize(metrics: Any, first_seed: int) -> dict[str, Any]:
+def summarize(metrics: Any, first_seed: int, may_stop: bool = False) -> dict[str, Any]:
     """The means of the figures over the runs, and each run's own under `runs`."""
     found = figures(metrics)
+    if may_stop:
+        found = {"last_round": metrics["round"].to_numpy()} | found
     games, seconds = int(metrics["games"].to_numpy().sum()), metrics["seconds"].to_numpy().max()
     runs = [
         {"run": run, "seed": first_seed + run} | {k: v[run].item() for k, v in found.items()}
@@ -38,6 +41,6 @@ def summarize(metrics: Any, first_seed: int) -> dict[str, Any]:
 
 def stored_mode_maps(run: Run, game: Game[Any], round: int) -> Words:
     """`[runs, stimuli]`: the commonest word for each listed stimulus, in a snapshot."""
-    said = messages.from_lexicon(run.arrow("lexicon", round=round))
+    said = messages.from_lexicon(rows_at(run, "lexicon", round))
     shape = run.settings["seeds"], run.settings["population"], -1, said.shape[-1]
     return np.asarray(Speech(game).mode_maps(said.reshape(shape)))

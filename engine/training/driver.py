@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from emcomm.engine.cluster.pool import Pending, WorkerPool
+from emcomm.engine.mechanisms.stopping import Stopping, with_endings
 from emcomm.engine.recording import observation, records
+from emcomm.engine.recording.observation import Observation
 from emcomm.engine.recording.records import Records
 from emcomm.engine.settings import Simulation
 from emcomm.engine.training import memory, schedule
 from emcomm.engine.training.worker import Report
 from emcomm.engine.watching.watchers import Watchers
-from emcomm.experiment import progress
+from emcomm.experiment import progress, stops
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.checkpoints import Checkpoint
 from emcomm.experiment.errors import DivergedError
@@ -56,16 +58,21 @@ class Driver(Trainee):
         self._agents_per_piece = max(1, _PIECE_BYTES // (12 * memory.parameters_per_agent(game)))
         self._games = np.zeros(settings.seeds, np.int64)
         self._seconds = np.zeros(settings.seeds, np.float64)
-        self._records = Records(settings, game, inputs, saved_round)
+        self._records = Records(settings, game, inputs)
+        self._stopping = Stopping(settings)
         self._rounds_per_call, self._calls_ahead, self._status = 1, 0, ""
 
     @property
     def is_done(self) -> bool:
-        return self.step >= self._settings.rounds
+        return self.step >= self._settings.rounds or self._stopping.is_over
 
     def restore(self, checkpoint: Checkpoint, pieces: Iterator[Arrays]) -> None:
         self._games[:] = checkpoint.progress.get("games", 0)
         self._seconds[:] = checkpoint.progress.get("seconds", 0)
+        self._stopping.restore(checkpoint.progress)
+        self._records.skip_to(checkpoint.step, self._stopping.rounds)
+        if self._stopping.rounds:
+            self._pool.call("halt", list(self._stopping.rounds))()
         for piece in pieces:
             first, last = piece["seats"][[0, -1]] // self._settings.population
             holders = [
@@ -97,7 +104,8 @@ class Driver(Trainee):
                 yield piece
 
     def export(self) -> tuple[dict[str, Any], Iterator[Arrays]]:
-        return {"games": self._games.tolist(), "seconds": self._seconds.tolist()}, self._pieces()
+        counts = {"games": self._games.tolist(), "seconds": self._seconds.tolist()}
+        return counts | self._stopping.export(), self._pieces()
 
     def kept(self) -> Iterator[Arrays] | None:
         if self.step not in self._settings.keep_rounds:
@@ -106,6 +114,24 @@ class Driver(Trainee):
             {key: array for key, array in piece.items() if not key.endswith(MOMENTS)}
             for piece in self._pieces()
         )
+
+    def _logged(self, round: int, seen: Observation) -> Tables:
+        stopping, counts = self._stopping, (self._games, self._seconds)
+        tables = stopping.of_running(self._records.tables(round, seen, *counts))
+        if self._watchers:
+            tables["metrics"] = self._watchers.see(tables["metrics"], self._pool)
+        if round == 0:
+            stopping.require_metric(tables["metrics"])
+        if (stopped := stopping.judge(round, tables["metrics"])) is None:
+            return tables
+        ending = stopped["run"].to_pylist()
+        if round < self._settings.rounds:
+            last = seen | observation.join(self._pool.call("conclude", ending)())
+            final = self._records.tables(round, last, *counts, is_last=True)
+            tables = with_endings(tables, final, ending)
+        self._pool.call("halt", ending)()
+        self._records.halt(ending)
+        return tables | {stops.TABLE: stopped}
 
     def _record(self, round: int, reports: list[Report]) -> Tables:
         if not all(report.is_finite for report in reports):
@@ -117,14 +143,13 @@ class Driver(Trainee):
         if slowest := max(report.seconds for report in reports):
             pace = int((round - self.step) * _SECONDS_PER_CALL / slowest)
             self._rounds_per_call = max(1, min(pace, 10 * self._rounds_per_call))
-            # A callback may ask for agents, so the workers must not be ahead of it.
-            if self._pool.workers and not (self._watchers and self._watchers.callbacks):
+            # A callback may ask for agents, and a run may stop, so workers must not be ahead.
+            has_callbacks = self._watchers and self._watchers.callbacks
+            if self._pool.workers and not (has_callbacks or self._settings.stopping.is_on):
                 self._calls_ahead = _CALLS_AHEAD if slowest < _LONG_CALL_SECONDS else 1
         self.step, tables = round, self._records.deaths(round)
         if seen := observation.join(report.observation for report in reports):
-            tables |= self._records.tables(round, seen, self._games, self._seconds)
-            if self._watchers:
-                tables["metrics"] = self._watchers.see(tables["metrics"], self._pool)
+            tables |= self._logged(round, seen)
             reward, terms, agreement = (
                 tables["metrics"][name].to_numpy().mean()
                 for name in ("reward", "terms", "agreement")
@@ -140,7 +165,7 @@ class Driver(Trainee):
         while stop < last:
             stop = min(schedule.next_logged(settings, stop), stop + self._rounds_per_call, last)
             yield stop
-            if should_pause():
+            if should_pause() or self.is_done:
                 return
 
     def advance(self, should_pause: Callable[[], bool]) -> Iterator[Tables]:

@@ -24,6 +24,11 @@ def parameters_per_agent(game: Game[Any]) -> int:
     return sum(p.size for network in networks for p in network.values())
 
 
+def largest(games: list[Game[Any]]) -> Game[Any]:
+    """Estimates for communities with different networks go by this one."""
+    return max(games, key=parameters_per_agent)
+
+
 def bytes_per_pair(game: Game[Any]) -> int:
     """Roughly what a pair touches in a round: activations, weights and their gradients."""
     return 4 * (game.activations * int(game.settings.batch) + 2 * parameters_per_agent(game))

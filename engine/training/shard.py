@@ -81,7 +81,8 @@ class Shard:
         self.device = device = game.device
         seeds = settings.seed + np.array(assignment.runs)
         self.society = Society(settings.society, settings.population, seeds, job.inputs)
-        self.owner = placement.owners(self.society, assignment.size)
+        owners = assignment.owners
+        self.owner = placement.owners(self.society, assignment.size) if owners is None else owners
         self.seats = np.flatnonzero(self.owner == assignment.rank)
         self.first_seat = assignment.runs.start * settings.population
         self.row = np.cumsum(self.owner == assignment.rank) - 1
@@ -280,8 +281,9 @@ class Shard:
 
     def restore(self, state: Arrays) -> None:
         """Take this worker's agents from a piece of any worker's export."""
-        state = self.game.upgrade(state)
         seats = state["seats"] - self.first_seat
-        own = np.isin(seats, self.seats)
+        if not (own := np.isin(seats, self.seats)).any():  # they may have other networks
+            return
+        state = self.game.upgrade(state)
         for stack in self.stacks.values():
             stack.restore(self.row[seats[own]], {key: array[own] for key, array in state.items()})

@@ -1,7 +1,6 @@
 """What the driver can ask of a shard, wherever it lives."""
 
 import logging
-import pkgutil
 import time
 from typing import Any, NamedTuple
 
@@ -13,7 +12,6 @@ from emcomm.engine.mechanisms.mechanism import Mechanism
 from emcomm.engine.mechanisms.resets import Resets
 from emcomm.engine.recording import observation
 from emcomm.engine.recording.observation import Observation
-from emcomm.engine.trainers import TRAINERS
 from emcomm.engine.training import iterated_learning, schedule
 from emcomm.engine.training.cuda_graphs import CaptureError, GraphedBatches
 from emcomm.engine.training.job import Assignment, Job
@@ -129,8 +127,21 @@ class Worker:
             is_finite = bool(shard.loss.isfinite())  # also waits for a GPU
             seconds = time.perf_counter() - started if games.any() else 0.0
             if is_logged:
-                seen += self._observer.observe(to_round)
+                running = np.unique(shard.society.running // settings.population)
+                seen += self._observer.observe(to_round, running, to_round == settings.rounds)
         return Report(games, seconds, is_finite, observation.join(seen))
+
+    def _own_runs(self, runs: list[int]) -> Ints:
+        return np.flatnonzero(np.isin(self.shard.assignment.runs, runs))
+
+    def halt(self, runs: list[int]) -> None:
+        """Leave these runs as they are from now on."""
+        self.shard.society.halt(self._own_runs(runs).tolist())
+
+    def conclude(self, runs: list[int]) -> Observation:
+        """Observe the present round again, as the last of these runs."""
+        with compute_mode(self.shard.settings.threads):
+            return observation.join(self._observer.observe(self.round, self._own_runs(runs), True))
 
     def export(self, start: int, count: int) -> Arrays:
         state = self.shard.export(slice(start, start + count))
@@ -149,14 +160,3 @@ class Worker:
         is_known = (seats >= 0) & (seats < len(self.shard.society.seats))
         for mechanism in self.mechanisms:
             mechanism.restore(seats[is_known], {key: rows[is_known] for key, rows in state.items()})
-
-
-def start_worker(
-    job: Job,
-    assignment: Assignment,
-    device: str,
-    round: int,
-    communicator: Communicator | None = None,
-) -> Worker:
-    kind: type[Worker] = pkgutil.resolve_name(TRAINERS[job.settings["trainer"]].worker)
-    return kind(job, assignment, device, round, communicator)

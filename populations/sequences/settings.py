@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from emcomm.experiment.schedules import Scheduled
-from emcomm.experiment.settings import Need, OfAgents, Settings
+from emcomm.experiment.settings import Need, OfAgents, OfNetworks, Settings
 
 EOS = 0
 
@@ -18,17 +18,17 @@ class SequenceSettings(Settings):
     """The most symbols before the closing EOS."""
     variable_length: bool = True
     """If false, there is no EOS, and every message has `max_length` symbols."""
-    cell: OfAgents[Literal["rnn", "gru", "lstm", "transformer"]] = "gru"
+    cell: OfNetworks[Literal["rnn", "gru", "lstm", "transformer"]] = "gru"
     """The kind of network that speaks, and that reads."""
-    hidden: OfAgents[int] = Field(64, ge=1, le=4096)
+    hidden: OfNetworks[int] = Field(64, ge=1, le=4096)
     """Units in a recurrent cell, or in a Transformer's feed-forward layers."""
-    listener_hidden: OfAgents[int | None] = Field(None, ge=1, le=4096)
+    listener_hidden: OfNetworks[int | None] = Field(None, ge=1, le=4096)
     """The listener's `hidden`, if it differs."""
-    embedding_size: OfAgents[int] = Field(16, ge=1, le=4096)
+    embedding_size: OfNetworks[int] = Field(16, ge=1, le=4096)
     """Numbers that stand for a symbol. It is also the width of a Transformer."""
-    layers: OfAgents[int] = Field(1, ge=1, le=64)
+    layers: OfNetworks[int] = Field(1, ge=1, le=64)
     """Of a Transformer."""
-    heads: OfAgents[int] = Field(2, ge=1, le=64)
+    heads: OfNetworks[int] = Field(2, ge=1, le=64)
     """Attention heads in each layer of a Transformer."""
     estimator: OfAgents[Literal["reinforce", "gumbel"]] = "reinforce"
     """How the speaker learns through a discrete message: by REINFORCE, or by the gradient of a

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PositiveFloat
 
-from emcomm.experiment.settings import Need, OfAgents
+from emcomm.experiment.settings import Need, OfAgents, OfNetworks
 from emcomm.populations.channels import ChannelSettings
 from emcomm.populations.game import GameSettings
 from emcomm.populations.penalties import PenaltySettings
@@ -38,13 +38,13 @@ class ColorSettings(PenaltySettings, ChannelSettings, GameSettings):
     """Weight of I(stimulus; word) in the speaker's loss."""
     information_warmup: OfAgents[int] = Field(0, ge=0)
     """Rounds over which that weight grows from zero, so that words form before they cost."""
-    hidden: OfAgents[int] = Field(20, ge=1, le=4096)
+    hidden: OfNetworks[int] = Field(20, ge=1, le=4096)
     """Units in the hidden layer of each network."""
-    activation: OfAgents[Literal["relu", "tanh", "sigmoid"]] = "tanh"
+    activation: OfNetworks[Literal["relu", "tanh", "sigmoid"]] = "tanh"
     """Of the hidden layers."""
-    embedding: OfAgents[bool] = False
+    embedding: OfNetworks[bool] = False
     """Make the listener's first layer an embedding: standard normal at birth, with no bias."""
-    standardise: OfAgents[bool] = True
+    standardise: OfNetworks[bool] = True
     """Centre CIELAB and divide it by 30 before the speaker sees it."""
 
     def needs(self) -> Iterator[Need]:

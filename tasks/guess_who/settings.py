@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from emcomm.experiment.settings import Need, OfAgents
+from emcomm.experiment.settings import Need, OfAgents, OfNetworks
 from emcomm.populations.game import GameSettings
 from emcomm.populations.penalties import PenaltySettings
 
@@ -33,7 +33,7 @@ class GuessWhoSettings(PenaltySettings, GameSettings):
     whitening: bool | None = None
     """Give all components the same variance. Accuracy rises a little, and questions stop following
     what the portraits show. By default only for a set of up to 32."""
-    hidden: OfAgents[int] = Field(64, ge=2, le=4096)
+    hidden: OfNetworks[int] = Field(64, ge=2, le=4096)
     """Units in a hidden layer."""
     noise_start: OfAgents[float] = Field(0.5, ge=0)
     """Standard deviation of the channel's noise at first."""
@@ -45,7 +45,7 @@ class GuessWhoSettings(PenaltySettings, GameSettings):
     """How strongly a planner in training prefers the questions that it expects most from."""
     exploration: OfAgents[float] = Field(0.05, ge=0, le=1)
     """A `dial` asker's chance of a random action in training."""
-    dropout: OfAgents[float] = Field(0.1, ge=0, lt=1)
+    dropout: OfNetworks[float] = Field(0.1, ge=0, lt=1)
     """In `dial` agents."""
     target_refresh: OfAgents[int] = Field(100, ge=1)
     """Steps between refreshes of a `dial` agent's target network."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from emcomm.experiment.settings import Need, OfAgents
+from emcomm.experiment.settings import Need, OfNetworks
 from emcomm.populations.game import GameSettings
 from emcomm.populations.meanings import MeaningDistance, MessageDistance
 from emcomm.populations.sequences import SequenceSettings
@@ -50,7 +50,7 @@ class SignalSettings(SequenceSettings, GameSettings):
     other held-out objects."""
     split_seed: int = Field(0, ge=0)
     """Chooses the held-out objects, which are the same in all runs."""
-    encoder: OfAgents[str | None] = None
+    encoder: OfNetworks[str | None] = None
     """`module:Class`: your own module, through which each speaker sees its object in place of a
     linear layer. It is built as `Class(inputs, outputs)`."""
     listed_objects: int = Field(1000, ge=2, le=10**6)

@@ -15,6 +15,9 @@ CASES = [
     ["game.channel=gumbel", "game.signal=sampled", "game.target=percept"],
     ["society.topology=scale-free", "society.participation=0.7", "society.lifespan=4"],
     ["society.lifespan=3", "society.lifetimes=generations", "society.lessons=2"],
+    ["optimizer.kind=adamw", "optimizer.clip_norm=0.1", "optimizer.update_probability=0.5"],
+    ["game.channel=gumbel", "game.temperature=cosine(2, 0.5 at 5)", "frozen=listener"],
+    ["resets.every=2", "resets.count=3", "imitation.every=3", "society.partitioning=0.5"],
     ["game=guess-who", "game.candidates=4", "game.questions=3", "game.penalty_weight=0.1"],
     ["game=guess-who", "preset=paper3", "game.hidden=16", "game.components=8", "log_every=10"],
 ]

@@ -10,7 +10,7 @@ from emcomm.engine.games import find_game
 from emcomm.engine.inputs import read_inputs
 from emcomm.engine.settings import resolve
 from emcomm.engine.training.job import Assignment, Job
-from emcomm.engine.training.worker import Worker
+from emcomm.engine.training.starting import start_worker
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.identity import INCIDENTAL
 from emcomm.experiment.idle import IdleSettingError, effective_settings
@@ -54,6 +54,7 @@ OTHER_VALUES = {
     "optimizer.speaker": {"learning_rate": 0.5},
     "optimizer.listener": {"half_life": 1},
     "frozen": "speaker",
+    "architectures": {1: {"hidden": 3}},
     "resets.every": 1,
     "resets.roles": "speaker",
     "resets.count": 2,
@@ -98,7 +99,8 @@ def changes(base, prefixes):
     for name, field in fields(type(settings)):
         if name.startswith(OF_OTHER_RUNS):
             continue
-        if name not in NOT_OF_TRAINING and name.startswith(tuple(prefixes.split()) or ""):
+        is_of_training = name not in NOT_OF_TRAINING and not name.startswith("stopping.")
+        if is_of_training and name.startswith(tuple(prefixes.split()) or ""):
             for value in other_values(name, field, values[name]):
                 try:
                     yield f"{name}={value}", resolve(base, {name: value})
@@ -106,10 +108,10 @@ def changes(base, prefixes):
                     continue
 
 
-def outcome(settings, game, worker_type=Worker):
+def outcome(settings, game):
     """A digest of the trained weights and of the exam."""
     job = Job(game, settings.model_dump(), read_inputs(settings, game))
-    worker = worker_type(job, Assignment(range(1)), "cpu", 0)
+    worker = start_worker(job, Assignment(range(1)), "cpu", 0)
     exam = worker.advance(settings.rounds).observation["reward"]
     arrays = [*worker.export(0, settings.population).values(), *exam.values()]
     return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).digest()

@@ -22,6 +22,13 @@ from emcomm.experiment.errors import EmcommError
 from emcomm.populations.society import Society, SocietySettings
 from tests.support.runs import EMCOMM, assert_same_run, can_unshare, start, wait_until
 
+MECHANISMS = (
+    "society.communities=3 society.mixing=0.4 architectures.1.hidden=5 society.partitioning=0.3 "
+    "resets.every=7 resets.count=2 imitation.every=4 optimizer.speaker.update_probability=0.7 "
+    "optimizer.kind=adamw optimizer.clip_norm=0.5 society.lifespan=20 society.lessons=5 "
+    "society.lifetimes=generations society.transmission=sampled"
+)
+
 
 @pytest.fixture(scope="class")
 def cluster():
@@ -42,6 +49,8 @@ class TestOnOneRay:
             (3, "society.topology=small-world society.lifespan=20 society.lifetimes=generations"),
             (3, "game=guess-who game.candidates=3 game.questions=2 exam_games=1 panel=3"),
             (2, "trainer=rllib preset=paper1 society.lifespan=15"),
+            (3, f"seeds=2 {MECHANISMS} stopping.threshold=0.16 log_every=3"),
+            (2, f"trainer=rllib {MECHANISMS}"),
         ],
     )
     def test_workers_do_not_change_the_results(self, simulate, workers, case):

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -27,10 +28,17 @@ def worker(*assignments, device="cpu"):
 
 
 def state(run):
-    """The checkpoint's arrays, in seat order."""
-    pieces = list(checkpoints.latest(run.folder).read(run.folder))
-    order = np.concatenate([piece["seats"] for piece in pieces]).argsort()
-    return {key: np.concatenate([piece[key] for piece in pieces])[order] for key in pieces[0]}
+    """The checkpoint's arrays, in seat order. Other architectures' keys end in their shape."""
+    parts, shapes = defaultdict(list), {}
+    pieces = checkpoints.latest(run.folder).read(run.folder)
+    for piece in sorted(pieces, key=lambda piece: piece["seats"][0]):
+        for key, rows in piece.items():
+            is_like_first = shapes.setdefault(key, rows.shape[1:]) == rows.shape[1:]
+            parts[key if is_like_first else f"{key} {rows.shape[1:]}"].append(
+                (piece["seats"], rows)
+            )
+    joined = {key: map(np.concatenate, zip(*some, strict=True)) for key, some in parts.items()}
+    return {key: rows[seats.argsort()] for key, (seats, rows) in joined.items()}
 
 
 def assert_same_run(first, second, tables=("metrics", "lexicon", "agents", "interactions")):
