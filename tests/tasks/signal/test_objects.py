@@ -195,3 +195,39 @@ def test_images_are_encoded_once(tmp_path, monkeypatch):
     Image.new("RGB", (50, 40), "white").save(tmp_path / "images/red.png")
     with pytest.raises(pytest.fail.Exception, match="encoded again"):
         game(**settings)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_few_fractions_beside_other_attributes_lose_no_object(tmp_path, suffix):
+    rows = [(color, size) for color in ("red", "blue", "green") for size in (0.5, 1.5)]
+    path = tmp_path / f"objects.{suffix}"
+    getattr(pd.DataFrame(rows, columns=["color", "size"]), f"to_{suffix}")(path, index=False)
+    assert list(game(objects=path).stimuli) == [f"{color}-{size}" for color, size in rows]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("0.000000e+00 1.200000e+01\n3.000000e+00 0.000000e+00\n", ["0-12", "3-0"]),
+        ("# Exported: today\n# by hand\n0 3 1\n2 2 0\n", ["0-3-1", "2-2-0"]),
+        ("color\ndark red\nlight blue\npale green\n", ["dark red", "light blue", "pale green"]),
+        ("a,b\n1.0,caf\u00e9\n1,cafe\u0301\n2.0,tea\n", ["1-café", "2-tea"]),
+    ],
+)
+def test_the_spelling_of_a_file_changes_no_object(saved, text, names):
+    assert list(game(objects=saved(text)).stimuli) == names
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("red,round\nred,flat\nblue,round\n", "line 1: is this a header or an object"),
+        ("0,1,2\n0,0,1\n1,1,0\n", "line 1: is this a header or an object"),
+        ('"0 3 1"\n"2 2 0",\n"1 1 0",\n', "line 1: is this a header or an object"),
+        ("color,count\nred,1\nred,2\nblue,1\n", "line 3: .* If count is an attribute, rename"),
+        ("x,y\n0.5,1e300\n1.5,2\n", "row 1: a feature is too large"),
+    ],
+)
+def test_a_table_that_can_be_misread_is_refused(saved, text, message):
+    with pytest.raises(EmcommError, match=message):
+        game(objects=saved(text))
