@@ -145,6 +145,6 @@ def read_objects(
         return objects
     if shared := int((is_trained & (counts[1] > 0)).sum()):
         _log.warning(
-            "%d objects of %s are trained on too, so they are not held out", shared, held_out
+            "%s shares %d of its objects with training; they are not held out", held_out, shared
         )
     return replace(objects, parts=np.where(is_trained, TRAINED, HELD_OUT).astype(np.int8))

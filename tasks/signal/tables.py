@@ -49,7 +49,7 @@ def _values(listing: Listing, name: str, column: Array) -> Array:
     spellings: dict[str, str] = {}
     for value in values:
         if len(value) > 1 and (other := spellings.setdefault(value.casefold(), value)) != value:
-            _log.warning("%s: %r and %r count as two values of %s", listing.path, other, value, name)
+            _log.warning("%s: %r and %r are two values of %s", listing.path, other, value, name)
             break
     return np.asarray(np.array(values)[which])
 
