@@ -1,6 +1,7 @@
 """The signalling game: a speaker describes an object in several symbols, and a listener names its
 attributes or picks it among others."""
 
+import math
 from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
 from typing import Any
@@ -26,12 +27,16 @@ from emcomm.tasks.signal.inputs import prepare_objects
 from emcomm.tasks.signal.objects import TRAINED, Names, Objects
 from emcomm.tasks.signal.settings import PRESETS, SignalSettings
 
+_LONGEST_VECTOR = 4.0
+
 
 def _standardised(features: npt.NDArray[Any], objects: Objects) -> npt.NDArray[Any]:
     assert objects.features is not None
     trained = objects.parts == TRAINED
     rows = trained if objects.lineups is None else np.unique(objects.lineups[trained])
-    spread = objects.features[rows].std(0)
+    # Adam moves every weight alike, so a long vector would saturate the speaker's first state.
+    shrinking = max(1.0, math.sqrt(objects.features.shape[1]) / _LONGEST_VECTOR)
+    spread = objects.features[rows].std(0) * shrinking
     return np.asarray((features - objects.features[rows].mean(0)) / np.where(spread > 0, spread, 1))
 
 

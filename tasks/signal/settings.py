@@ -33,7 +33,8 @@ class SignalSettings(SequenceSettings, GameSettings):
     image_encoder: str = "microsoft/resnet-50"
     """The frozen Hugging Face model, by name or folder, that turns images into features."""
     standardise: bool = True
-    """Give each feature a mean of 0 and a variance of 1 over the training objects."""
+    """Give each feature a mean of 0 and the same variance over the training objects: 1, or less if
+    a typical vector would then be longer than 4."""
     frequencies: Literal["uniform", "zipf"] = "uniform"
     """Under `zipf` the n-th training object comes up in proportion to 1/n. Under `uniform` all
     come up equally often, unless your file repeats them or gives their frequencies."""

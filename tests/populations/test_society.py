@@ -174,6 +174,15 @@ def test_self_play_takes_its_share_and_leaves_the_partners_alone(topology, share
         np.testing.assert_array_equal(with_it.partners(round), without.pairs(round))
 
 
+@pytest.mark.parametrize(
+    ("topology", "population", "share"),
+    [("complete", 2, 0.5), ("complete", 10, 0.1), ("complete", 500, 0.05), ("lattice", 49, 0.2)],
+)
+def test_by_default_an_agent_is_one_of_its_own_neighbours(topology, population, share):
+    assert SocietySettings(topology=topology).for_population(population).self_play == share
+    assert SocietySettings(self_play=0).for_population(population).self_play == 0
+
+
 def test_a_round_of_self_play_sends_nothing_between_workers():
     pairs, owner = society(20, self_play=1).pairs(3), np.arange(20) % 3
     for rank in range(3):
