@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from emcomm.cli.options import Assignments, Config, Device, Force, Out, Seeds, given
 from emcomm.cli.output import AsJson, as_records, console, print_frame, print_json
+from emcomm.cli.reading import Encoding
 from emcomm.experiment.errors import EmcommError
 
 
@@ -50,6 +51,7 @@ def disentangle(
     header: Annotated[
         bool | None, Option("--header/--no-header", help="If the first row leaves doubt.")
     ] = None,
+    encoding: Encoding = None,
     penalty: Annotated[str | None, Option(metavar="lsigma|l1|decov", help="On the code.")] = None,
     weight: Annotated[float | None, Option(metavar="LAMBDA", help="Of the penalty.")] = None,
     units: Annotated[int | None, Option(metavar="N", help="In the code.")] = None,
@@ -76,7 +78,7 @@ def disentangle(
     else:
         options = given(data=what or data)
     options |= given(penalty=penalty, penalty_weight=weight, units=units, steps=steps)
-    options |= given(seeds=seeds, device=device)
+    options |= given(encoding=encoding, seeds=seeds, device=device)
     options |= given(columns=",".join(columns) if columns else None, header=header, force=force)
     result = analysis.disentangle(out=out, config=config, set=assignments or (), **options)
     summary, pca = result.tables["summary"], result.tables.get("pca")

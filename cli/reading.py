@@ -11,6 +11,9 @@ Field = Annotated[
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="Such as cp1251; by default it is detected.")
 ]
+GoldEncoding = Annotated[
+    str | None, Option(metavar="NAME", help="Of GOLD, such as cp1251; by default it is detected.")
+]
 Format = Annotated[
     str | None,
     Option("--format", metavar="NAME", help="Such as text, html or csv, whatever the file's name."),

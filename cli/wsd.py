@@ -20,6 +20,7 @@ from emcomm.cli.options import (
     given,
 )
 from emcomm.cli.output import AsJson, console, print_json, print_table
+from emcomm.cli.reading import Encoding, GoldEncoding
 from emcomm.experiment.errors import EmcommError
 
 if TYPE_CHECKING:
@@ -66,6 +67,7 @@ def train(
         str | None, Option(metavar="lstm|encoder|collocations|mfs", help="By default, see above.")
     ] = None,
     preset: Annotated[str | None, Option(metavar="paper", help="The paper's own LSTM.")] = None,
+    encoding: Encoding = None,
     config: Config = None,
     assignments: Assignments = None,
     seed: Seed = None,
@@ -82,7 +84,8 @@ def train(
 
     options = given(vectors=vectors, encoder=encoder, method=method, preset=preset, seed=seed)
     options |= given(threads=threads, device=device)
-    model = wsd.train(file, out, config=config, set=assignments or (), **options)
+    instances = wsd.read_instances(file, encoding)
+    model = wsd.train(instances, out, config=config, set=assignments or (), **options)
     if as_json:
         print_json({"out": str(model.folder)} | model.summary)
     else:
@@ -115,6 +118,7 @@ def predict(
     language: Annotated[
         str | None, Option(metavar="CODE", help="To lemmatise the sentence in; by default en.")
     ] = None,
+    encoding: Encoding = None,
     out: Answers = None,
     weighted: Annotated[
         bool, Option("--probabilities", help="Give every sense in the key, with its probability.")
@@ -135,11 +139,13 @@ def predict(
 
     if (file is None) == (sentence is None) or (file and (lemma or language)):
         raise EmcommError("give either a FILE, or --sentence with perhaps --lemma or --language")
+    if encoding and not file:
+        raise EmcommError("--encoding is for a FILE")
     model = wsd.Model(folder, True, **given(encoder=encoder, threads=threads, device=device))
     written = list(map(str, out or ()))
     with output_files("wsd predict", written, model.inputs_with(file), force):
         if file:
-            found = model.predict(file)
+            found = model.predict(wsd.read_instances(file, encoding))
         else:
             found = [model.predict_sentence(sentence or "", lemma, language or "en")]
         wsd.write_predictions(found, *written, weighted=weighted, force=force)
@@ -171,12 +177,13 @@ def score(
         Option("--sense-map", "--sensemap", metavar="FILE", help="Groups, for coarse scores too."),
     ] = None,
     by_lemma: Annotated[bool, Option("--by-lemma", help="Add each lemma's fine score.")] = False,
+    encoding: GoldEncoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Score answers as Senseval does."""
     from emcomm.tasks import wsd
 
-    scores = wsd.score(gold, key, sense_map)
+    scores = wsd.score(gold, key, sense_map, encoding)
     if by_lemma and not scores.by_lemma:
         raise EmcommError(f"{gold} has no lemmas; for --by-lemma, give the .data.xml file as GOLD")
     lemmas = scores.by_lemma if by_lemma else {}

@@ -17,7 +17,7 @@ from emcomm.cli.options import (
     given,
 )
 from emcomm.cli.output import AsJson, console, print_json, print_table
-from emcomm.cli.reading import DOCUMENTS, Encoding, Field, Format, Language
+from emcomm.cli.reading import DOCUMENTS, Encoding, Field, Format, GoldEncoding, Language
 
 app = Typer(help="Find a word's senses in unlabelled text.", rich_markup_mode=None)
 
@@ -88,12 +88,13 @@ def score(
         int, Option(metavar="2014|2013", help="2013 also counts instances with no gold label.")
     ] = 2014,
     by_lemma: Annotated[bool, Option("--by-lemma", help="List each lemma's scores.")] = False,
+    encoding: GoldEncoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Fuzzy B-cubed and fuzzy NMI, as in SemEval-2013, beside one cluster per lemma."""
     from emcomm.tasks.wsi import scoring
 
-    truth = scoring.read_labelling(gold, scorer=scorer)
+    truth = scoring.read_labelling(gold, scorer=scorer, encoding=encoding)
     found = scoring.compare(truth, scoring.read_labelling(key, scorer=scorer), scorer)
     baseline = scoring.one_cluster_score(truth).overall
     lemmas = found.lemmas if by_lemma else {}

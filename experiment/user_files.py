@@ -5,17 +5,18 @@ import io
 import itertools
 import math
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from emcomm.experiment.decoding import USUAL_ENCODINGS, decode_blocks, find_encoding, guess_encoding
 from emcomm.experiment.errors import EmcommError
 
 MAX_BYTES = 256 << 20
 _SEPARATORS = ",;\t| "
 LINES_ABOVE_HEADER = 50
-USUAL_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
 def read_stream(stream: IO[bytes] | io.BufferedIOBase, source: object, limit: int) -> bytes:
@@ -34,15 +35,6 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
         raise EmcommError(f"{path}: {error.strerror}") from None
 
 
-def find_encoding(data: bytes, source: object, among: Sequence[str] = USUAL_ENCODINGS) -> str:
-    from chardet import detect
-
-    encoding = detect(data, max_bytes=len(data) + 1, include_encodings=among)["encoding"]
-    if encoding is None:
-        raise EmcommError(f"{source}: not a text file; if it is packed, unpack it first")
-    return encoding
-
-
 def decode(data: bytes, source: object) -> str:
     """UTF-8, UTF-16 or Windows-1252, with every kind of line ending turned into a newline."""
     text = data.decode(find_encoding(data, source), "replace")
@@ -51,6 +43,14 @@ def decode(data: bytes, source: object) -> str:
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     return decode(read_bytes(path, limit), path)
+
+
+def read_any_script(path: Path, encoding: str | None, among: Sequence[str]) -> str:
+    """For the commands that have --encoding, with which a user can correct what is detected."""
+    data = read_bytes(path)
+    if not encoding and (encoding := guess_encoding(data, path, among)) not in USUAL_ENCODINGS:
+        print(f"{path} is read as {encoding}; if that is wrong, give --encoding", file=sys.stderr)
+    return "".join(decode_blocks(iter([data]), path, encoding))
 
 
 @dataclass(slots=True)
@@ -146,14 +146,16 @@ def read_rows(
     optional: Sequence[str] = (),
     first_cell: str | None = None,
     holds_prose: bool = False,
+    text: str | None = None,
 ) -> Iterator[Row]:
     """The rows of a delimited file whose header, below any title, names the `columns`.
 
     `columns` maps each name to its synonyms. A file may lack the header if its first cell
     matches the pattern `first_cell`; its columns are then taken in order. A row that starts with
     `#` is a comment, unless the table `holds_prose` and the row has all its cells.
+    `text` is the file's, if it has been read already.
     """
-    text = read_text(path)
+    text = read_text(path) if text is None else text
     top = list(itertools.islice(_lines(text), LINES_ABOVE_HEADER))
     names = {synonym: name for name, others in columns.items() for synonym in (name, *others)}
     required = [name for name in columns if name not in optional]

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from emcomm.experiment.arrays import Floats
+from emcomm.experiment.decoding import LABEL_ENCODINGS
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.matrices.cells import (
     Kind,
@@ -21,7 +22,7 @@ from emcomm.experiment.matrices.cells import (
 )
 from emcomm.experiment.matrices.columns import Column, Data, choose
 from emcomm.experiment.matrices.headers import Line, split_header
-from emcomm.experiment.user_files import Row, read_text, split_cells
+from emcomm.experiment.user_files import Row, read_any_script, split_cells
 
 _SEPARATORS = "\t;|, "  # a comma may also be a decimal one, and a space is the last resort
 _LINES_SAMPLED = 50
@@ -44,9 +45,9 @@ def _separator(sample: list[str]) -> str:
     return next((each for each, share in choices if sets_apart(each, share)), "\t")
 
 
-def read_lines(path: Path) -> list[Line]:
+def read_lines(path: Path, encoding: str | None = None) -> list[Line]:
     """Each line that is not blank, in cells. The numbers tell the separator."""
-    lines = io.StringIO(read_text(path)).readlines()
+    lines = io.StringIO(read_any_script(path, encoding, LABEL_ENCODINGS)).readlines()
     sample = [line for line in lines if re.search(r"\d", line)][-_LINES_SAMPLED:]
     try:
         return list(split_cells(lines, _separator(sample)))
@@ -75,10 +76,13 @@ def _require_no_total(path: Path, line: Line, values: Floats) -> None:
 
 
 def read_text_matrix(
-    path: Path, wanted: Sequence[str] | None = None, header: bool | None = None
+    path: Path,
+    wanted: Sequence[str] | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
 ) -> Data:
     """A row per example. Titles and comments are left out."""
-    lines = read_lines(path)
+    lines = read_lines(path, encoding)
     kinds = _kinds(lines) if lines else []
     names, rows = split_header(path, lines, kinds, header)
     if not rows:

@@ -16,11 +16,16 @@ def is_delimited(path: Path) -> bool:
     return path.suffix.lower() not in (*NUMPY_SUFFIXES, ".parquet")
 
 
-def read_data(path: Path, columns: Sequence[str] | None = None, header: bool | None = None) -> Data:
+def read_data(
+    path: Path,
+    columns: Sequence[str] | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+) -> Data:
     """Finite numbers, with the examples along the first axis."""
     path = path.expanduser()
     if is_delimited(path):
-        data = read_text_matrix(path, columns, header)
+        data = read_text_matrix(path, columns, header, encoding)
     elif path.suffix.lower() in NUMPY_SUFFIXES:
         data = read_numpy(path, columns)
     else:

@@ -68,7 +68,9 @@ def prepare(array: npt.NDArray[Any], settings: Disentanglement) -> Arrays:
 
 def read_given(settings: Disentanglement) -> Data | None:
     """None for the experiments that make their own data."""
-    return read_data(settings.data, settings.columns, settings.header) if settings.data else None
+    if not settings.data:
+        return None
+    return read_data(settings.data, settings.columns, settings.header, settings.encoding)
 
 
 def read_inputs(settings: Disentanglement) -> Arrays:

@@ -33,9 +33,12 @@ def holds_images(path: Path) -> bool:
 
 
 def read_data(
-    path: Path, columns: Sequence[str] | None = None, header: bool | None = None
+    path: Path,
+    columns: Sequence[str] | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
 ) -> matrices.Data:
     path = _locate(path)
     if is_cifar(path):
         return matrices.Data(read_cifar(path))
-    return matrices.read_data(path, columns, header)
+    return matrices.read_data(path, columns, header, encoding)

@@ -30,7 +30,7 @@ from emcomm.tasks.disentanglement.settings import Disentanglement, resolve
 from emcomm.tasks.disentanglement.training import Trainer, example_shape, logged_steps
 
 _CLAIMED = ("metrics", "results", "units", "pca", "codes", "columns", checkpoints.FOLDER)
-_MAY_CHANGE = {"steps", "data", "columns", "header"}  # the data is known by its content
+_MAY_CHANGE = {"steps", "data", "columns", "header", "encoding"}  # data is known by its content
 _MOST_CORRELATED_UNITS = 100
 _EXAMPLES_AT_ONCE = 1000
 

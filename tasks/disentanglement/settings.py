@@ -29,6 +29,8 @@ class Disentanglement(PenaltySettings):
     default its one column of lists, or else every column of numbers that is not an index."""
     header: bool | None = None
     """Whether a text table's first row names the columns. By default its cells tell."""
+    encoding: str | None = None
+    """Of a text table, such as `cp1251`. By default it is detected."""
     compare: list[PenaltySettings] = Field(default_factory=lambda: [PenaltySettings()])
     """Penalties to train beside this one, on the same seeds and batches. By default, no penalty."""
     units: int = Field(10, ge=1, le=4096)
@@ -83,8 +85,11 @@ class Disentanglement(PenaltySettings):
         yield Need("dimensions examples", "experiment=linear", name == "linear")
         yield Need("hidden", "experiment=linear, images or matrix", name != "xor")
         yield Need("channels", "data that holds images", name == "images")
-        yield Need("standardise columns header", "data that holds a matrix", name == "matrix")
-        yield Need("header", "data in delimited text", bool(self.data and is_delimited(self.data)))
+        yield Need(
+            "standardise columns header encoding", "data that holds a matrix", name == "matrix"
+        )
+        is_text = bool(self.data and is_delimited(self.data))
+        yield Need("header encoding", "data in delimited text", is_text)
         is_penalised = any(each.penalty_weight for each in self.conditions)
         yield Need("warm_up", "penalty_weight above 0", is_penalised)
 

@@ -15,7 +15,7 @@ from emcomm.tasks.task import Goal, Goals, Share, Step, Task
 
 class DisentanglementTask(Task[Disentanglement]):
     reserved = Task.reserved | {"compare"}
-    input_settings = ("experiment", "data", "columns", "header", "standardise")
+    input_settings = ("experiment", "data", "columns", "header", "encoding", "standardise")
     presets: ClassVar[Mapping[str, Tree]] = {
         "lsigma": {
             "metric": "tdv",

@@ -1,7 +1,6 @@
 """Finds text files, unpacks them, and decodes them a block at a time."""
 
 import bz2
-import codecs
 import gzip
 import io
 import itertools
@@ -10,13 +9,13 @@ import os
 import sys
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
+from emcomm.experiment.decoding import USUAL_ENCODINGS, decode_blocks
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.user_files import USUAL_ENCODINGS, find_encoding
 
 BLOCK_BYTES = 4 << 20
 MAX_GROWTH = 500
@@ -24,15 +23,6 @@ MAX_GROWTH = 500
 STANDARD_INPUT = Path("-")
 _ANY_GROWTH_BELOW = 64 << 20
 _CHUNKS_AHEAD = 20
-_SAMPLE_BYTES = 4096
-_ASCII = bytes(range(1, 128))
-_ENCODINGS = (
-    *USUAL_ENCODINGS,
-    *("cp1251", "koi8-u", "cp866", "iso8859-5", "mac-cyrillic"),
-    *("gb18030", "big5", "cp932", "euc-jp", "cp949"),
-    *("cp1250", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
-)
-"""Prose gives chardet enough to tell these apart, which a table of names and numbers does not."""
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -127,66 +117,6 @@ def stream_bytes(path: Path) -> Iterator[bytes]:
     while ahead:
         yield ahead.popleft()
     yield from chunks
-
-
-def _sample(data: bytes) -> bytes:
-    """The first lines that leave ASCII, as only they say anything of the encoding."""
-    if len(data) <= _SAMPLE_BYTES:
-        return data
-    sample = b""
-    for line in io.BytesIO(data):
-        if len(sample) >= _SAMPLE_BYTES:
-            break
-        if not line.isascii() or b"\0" in line:
-            plain_start = len(line) - len(line.lstrip(_ASCII))
-            sample += line[max(plain_start - 100, 0) :][:_SAMPLE_BYTES]
-    return sample[:_SAMPLE_BYTES]
-
-
-def _refuse_damaged_utf8(sample: bytes, source: object) -> None:
-    """One stray byte makes chardet rule UTF-8 out, and any other reading would be garbage."""
-    invalid = len(sample) - len(sample.decode(errors="ignore").encode())
-    if 4 * invalid < len(sample.translate(None, _ASCII)):
-        raise EmcommError(f"{source}: its encoding is unclear; name it, as in --encoding utf-8")
-
-
-def _decoded(
-    chunks: Iterator[bytes], source: object, encoding: str | None, among: Sequence[str]
-) -> Iterator[str]:
-    """The encoding is told once, at the first chunk that is not ASCII."""
-    if encoding is None:
-        for chunk in chunks:
-            if not chunk.isascii() or b"\0" in chunk:
-                following = next(chunks, b"")
-                sample = _sample(chunk + following)
-                encoding = find_encoding(sample, source, among)
-                if not encoding.lower().startswith(("utf", "ascii")):
-                    _refuse_damaged_utf8(sample, source)
-                chunks = itertools.chain([chunk, following], chunks)
-                break
-            yield chunk.decode("ascii")
-    yield from codecs.iterdecode(chunks, encoding or "ascii", "replace")
-
-
-def decode_blocks(
-    chunks: Iterator[bytes],
-    source: object,
-    encoding: str | None = None,
-    among: Sequence[str] = _ENCODINGS,
-) -> Iterator[str]:
-    """Text with every kind of line ending as a newline. A block may end anywhere."""
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    try:
-        for text in _decoded(chunks, source, encoding, among):
-            if "\0" in text:
-                raise EmcommError(f"{source}: not a text file; if it is, give its --encoding")
-            if text.count("\ufffd") > 10 + len(text) / 4:
-                raise EmcommError(f"{source}: much of it is unreadable; give its right --encoding")
-            yield newlines.decode(text.removeprefix("\ufeff"))
-    except UnicodeError as error:
-        raise EmcommError(f"{source}: {error}") from None
-    if last := newlines.decode("", final=True):
-        yield last
 
 
 def whole_lines(blocks: Iterator[str], source: object) -> Iterator[str]:

@@ -13,9 +13,10 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from emcomm.experiment.decoding import LABEL_ENCODINGS
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
-from emcomm.experiment.user_files import read_text
+from emcomm.experiment.user_files import read_any_script
 
 _COMMENT = "!!"
 _LINES_SAMPLED = 20
@@ -84,8 +85,8 @@ def parse_key(text: str, source: object, by_id: bool = False) -> list[KeyLine]:
     return lines
 
 
-def read_key(path: Location) -> list[KeyLine]:
-    return parse_key(read_text(Path(path)), path)
+def read_key(path: Location, encoding: str | None = None) -> list[KeyLine]:
+    return parse_key(read_any_script(Path(path), encoding, LABEL_ENCODINGS), path)
 
 
 def format_line(line: KeyLine) -> str:

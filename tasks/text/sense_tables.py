@@ -62,10 +62,9 @@ def _instance(cells: Mapping[str, str], path: Path, number: int, line: int) -> I
         raise EmcommError(f"{path}, line {line}: {error}") from None
 
 
-def read_csv(path: Path) -> Iterator[Instance]:
-    rows = read_rows(
-        path, COLUMNS, optional=[name for name in COLUMNS if name != "lemma"], holds_prose=True
-    )
+def parse_csv(text: str, path: Path) -> Iterator[Instance]:
+    optional = [name for name in COLUMNS if name != "lemma"]
+    rows = read_rows(path, COLUMNS, optional, holds_prose=True, text=text)
     for number, row in enumerate(rows, 1):
         yield _instance(row.cells, path, number, row.line)
 

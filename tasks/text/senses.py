@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from emcomm.experiment.decoding import PROSE_ENCODINGS
 from emcomm.experiment.errors import EmcommError
-from emcomm.experiment.user_files import read_text
+from emcomm.experiment.user_files import read_any_script
 from emcomm.tasks.text.all_words import is_all_words, parse_all_words
 from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.text.keys import KeyLine, read_key
-from emcomm.tasks.text.sense_tables import parse_json_lines, read_csv
+from emcomm.tasks.text.sense_tables import parse_csv, parse_json_lines
 from emcomm.tasks.text.senseval_xml import parse_xml
 
 __all__ = ["SUFFIXES", "Instance", "instance_files", "read_gold", "read_instances"]
@@ -28,8 +29,8 @@ def instance_files(path: str | os.PathLike[str]) -> list[Path]:
     return found
 
 
-def _read_file(path: Path) -> Iterable[Instance]:
-    text = read_text(path)
+def _read_file(path: Path, encoding: str | None) -> Iterable[Instance]:
+    text = read_any_script(path, encoding, PROSE_ENCODINGS)
     match text.lstrip()[:1]:
         case "<" if is_all_words(text):
             return parse_all_words(text, path)
@@ -39,10 +40,10 @@ def _read_file(path: Path) -> Iterable[Instance]:
             return parse_json_lines(text, path)
         case "":
             return ()
-    return read_csv(path)
+    return parse_csv(text, path)
 
 
-def read_instances(path: str | os.PathLike[str]) -> list[Instance]:
+def read_instances(path: str | os.PathLike[str], encoding: str | None = None) -> list[Instance]:
     """Senseval, SemEval-2013 or all-words XML, CSV or JSON Lines, in the order of the files.
 
     There is at least one, and no two have the same lemma and id.
@@ -50,7 +51,7 @@ def read_instances(path: str | os.PathLike[str]) -> list[Instance]:
     instances: list[Instance] = []
     read_from: dict[tuple[str, str], Path] = {}
     for file in instance_files(path):
-        if not (found := list(_read_file(file))):
+        if not (found := list(_read_file(file, encoding))):
             raise EmcommError(f"{file} holds no instances")
         for instance in found:
             name = "" if instance.keyed_by_id else instance.lemma, instance.id
@@ -62,8 +63,9 @@ def read_instances(path: str | os.PathLike[str]) -> list[Instance]:
     return instances
 
 
-def read_gold(path: str | os.PathLike[str]) -> list[KeyLine]:
+def read_gold(path: str | os.PathLike[str], encoding: str | None = None) -> list[KeyLine]:
     """A key file, or the labelled instances themselves."""
     if Path(path).suffix.lower() in SUFFIXES or Path(path).is_dir():
-        return [KeyLine(each.key_lemma, each.id, each.labels) for each in read_instances(path)]
-    return read_key(path)
+        instances = read_instances(path, encoding)
+        return [KeyLine(each.key_lemma, each.id, each.labels) for each in instances]
+    return read_key(path, encoding)

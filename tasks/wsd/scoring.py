@@ -96,9 +96,17 @@ def _unqualified(line: KeyLine) -> tuple[str, str]:
     return word_of(line.lemma).lower() if line.instance.isdecimal() else "", line.instance
 
 
-def score(gold: Key, key: Key, sense_map: Location | dict[str, str] | None = None) -> Scores:
-    """Instances are matched by lemma and id, or by id where the lemma is only spelt otherwise."""
-    truth = gold if isinstance(gold, list | tuple) else read_gold(str(gold))
+def score(
+    gold: Key,
+    key: Key,
+    sense_map: Location | dict[str, str] | None = None,
+    encoding: str | None = None,
+) -> Scores:
+    """Instances are matched by lemma and id, or by id where the lemma is only spelt otherwise.
+
+    `encoding` is that of the gold file.
+    """
+    truth = gold if isinstance(gold, list | tuple) else read_gold(str(gold), encoding)
     lines = key if isinstance(key, list | tuple) else read_key(str(key))
     if bare := next((line for line in truth if not line.labels), None):
         raise EmcommError(f"the gold key has no label for {bare.instance[:60]!r}")

@@ -18,19 +18,20 @@ _ABOUT_DATA = re.compile(r"readme|licen[cs]e|sources\.md|.*\.(key|dtd|key\.txt)$
 _INSTANCE_TAG = re.compile(rb"<(?:corpus|lexelt|instance)")
 
 
-def _has_lemmas(file: Path) -> bool:
+def _has_lemmas(file: Path, encoding: str | None) -> bool:
     for name in ("lemma", *COLUMNS["lemma"]):
         with suppress(EmcommError):
-            if any(each.text for each in islice(read_texts(file, Reading(field=name)), 5)):
+            records = read_texts(file, Reading(field=name, encoding=encoding))
+            if any(each.text for each in islice(records, 5)):
                 return True
     return False
 
 
-def _holds_instances(file: Path) -> bool:
+def _holds_instances(file: Path, encoding: str | None) -> bool:
     if file.suffix.lower() not in SUFFIXES:
         return False
     if named_format(file) in RECORDS:
-        return _has_lemmas(file)
+        return _has_lemmas(file, encoding)
     with unpacked(file) as opened:
         head = opened.read(1 << 16).replace(b"\0", b"")
     return bool(_INSTANCE_TAG.search(head))
@@ -43,7 +44,9 @@ def find_instance_files(corpus: Paths, settings: Reading) -> list[Path]:
     located = [locate_instances(path) for path in listed(corpus)]
     archives = [path for path in located if path.name.lower().endswith(ARCHIVES)]
     files = find_files(located)
-    tables = [file for file in files if file in archives or _holds_instances(file)]
+    tables = [
+        file for file in files if file in archives or _holds_instances(file, settings.encoding)
+    ]
     others = [file for file in {*files} - {*tables} if not _ABOUT_DATA.match(file.name)]
     if tables and others:
         raise EmcommError(

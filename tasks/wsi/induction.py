@@ -115,7 +115,7 @@ def by_lemma(instances: Iterable[Instance]) -> dict[str, list[Instance]]:
 def with_occurrences(lemmas: Lemmas, settings: Induction, corpus: Paths | None) -> Lemmas:
     """Each lemma's instances, and after them any from the corpus."""
     if not corpus:
-        settings.refuse_reading("a corpus")
+        settings.refuse_reading("a corpus", but="encoding")
         return lemmas
     from emcomm.tasks.wsi.concordance import find_occurrences
 
@@ -162,7 +162,9 @@ def induce(
     for name in filter(None, (resolved.vectors, resolved.encoder, settings.get("config"))):
         inputs += [name, *Path(name).expanduser().rglob("*")]
     with output_files("wsi induce", outputs, inputs, force):
-        lemmas = by_lemma(read_any_instances(data) if isinstance(data, Path) else data)
+        lemmas = by_lemma(
+            read_any_instances(data, resolved.encoding) if isinstance(data, Path) else data
+        )
         if not lemmas:
             raise EmcommError("no instances were given")
         induced = _induce(lemmas, resolved, progress)

@@ -55,11 +55,10 @@ def _occurrences(word: str, corpus: Paths, settings: Induction) -> tuple[Occurre
     if not (tables := find_instance_files(corpus, settings)):
         sampling = settings.sample, settings.language, settings.seed
         return find_occurrences([word], corpus, *sampling, settings)[word], True
-    settings.refuse_reading("documents, not files of instances")
     marked = [
         Instance(each.id, word, each.left, each.target, each.right, each.labels)
         for file in tables
-        for each in read_any_instances(file)
+        for each in read_any_instances(file, settings.encoding)
         if word.lower() in (each.lemma.lower(), each.word.lower())
     ]
     chosen = np.random.default_rng(settings.seed).permutation(len(marked))[: settings.sample]

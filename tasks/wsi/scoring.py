@@ -77,11 +77,13 @@ def _grades(line: KeyLine, source: str) -> Grades:
     return {label: weight / largest for label, weight in zip(line.labels, weights, strict=True)}
 
 
-def read_labelling(key: Key, name: str = "the key", scorer: int = 2014) -> Labelling:
+def read_labelling(
+    key: Key, name: str = "the key", scorer: int = 2014, encoding: str | None = None
+) -> Labelling:
     if scorer not in SCORERS:
         raise EmcommError(f"the scorer is 2013 or 2014, not {scorer}")
     if isinstance(key, str | os.PathLike):
-        name, key = os.fspath(key), read_gold(key)
+        name, key = os.fspath(key), read_gold(key, encoding)
     labelling: Labelling = {}
     for line in key:
         if not line.lemma:

@@ -66,10 +66,10 @@ def locate_instances(path: Path) -> Path:
     return next(itertools.chain(path.glob("contexts/xml-format"), archives), path)
 
 
-def read_any_instances(path: Path) -> list[Instance]:
+def read_any_instances(path: Path, encoding: str | None = None) -> list[Instance]:
     """As `read_instances`, or from the task's archive."""
     if not path.name.lower().endswith(ARCHIVES):
-        return read_instances(path)
+        return read_instances(path, encoding)
     if not (instances := _contexts(read_data_set(path, _CONTEXTS.fullmatch))):
         raise EmcommError(f"{path} is not SemEval-2013 task 13's archive; unpack it first")
     return instances

@@ -17,7 +17,7 @@ _SUFFIXES = {
     "csv": ".csv .tsv .tab",
     "parquet": ".parquet .pq",
     "xml": ".xml .rss .atom .svg .tei .sgm .sgml",
-    "markup": ".rtf .tex .rst .adoc .org .mdx .ipynb .odt .doc .epub .pptx",
+    "markup": ".rtf .tex .rst .adoc .org .mdx .ipynb .odt .doc .epub .pptx .wiki .srt .vtt",
     "code": ".css .js .py .yaml .yml .toml",
     "spreadsheet": ".xlsx .xls .ods",
 }

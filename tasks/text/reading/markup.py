@@ -11,6 +11,8 @@ from emcomm.tasks.text.reading.layout import is_prose_cell
 
 MAX_DEPTH = 1000
 _TAG = re.compile(r"<(/?)([a-zA-Z][\w-]*+)(?:\s[^<>]*+)?(?<!/)>")
+_SELF_CLOSED = re.compile(r"<(?:title|script|style|iframe|textarea)\b[^<>]*+(?<=/)>")
+"""XHTML's, which by HTML's rules would hold all the rest of the page."""
 _OFTEN_LEFT_OPEN = {
     *("a", "p", "li", "dt", "dd", "td", "th", "tr", "tbody", "option", "rt", "rp", "col"),
     *("br", "wbr", "hr", "img", "input", "link", "meta", "source", "area", "param"),
@@ -40,7 +42,9 @@ _MARKDOWN = (
     | pyromark.Options.ENABLE_YAML_STYLE_METADATA_BLOCKS
     | pyromark.Options.ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS
 )
-_TEMPLATES_AND_MATHS = re.compile(r"\{[{%][^{}]*[}%]\}|\$\$[^$]*\$\$|^:::.*", re.MULTILINE)
+_TEMPLATES_AND_MATHS = re.compile(
+    r"\{[{%][^{}]*[}%]\}|\$\$[^$]*\$\$|(?:^|(?<=<p>)):::.*", re.MULTILINE
+)
 
 
 def _is_only_a_link(item: LexborNode) -> bool:
@@ -62,7 +66,7 @@ def _check_depth(markup: str, source: object) -> None:
 def html_prose(markup: str, source: object) -> str:
     """A paragraph on each line, without menus, code, tables of data and what is hidden."""
     _check_depth(markup, source)
-    page = LexborHTMLParser(markup)
+    page = LexborHTMLParser(_SELF_CLOSED.sub("", markup))
     root = page.css_first("main, [role=main]") or page.body
     if root is None:
         return ""

@@ -12,12 +12,12 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from emcomm.experiment.decoding import decode_blocks
 from emcomm.experiment.errors import EmcommError
 from emcomm.tasks.text.documents import (
     OPENERS,
     STANDARD_INPUT,
     Paths,
-    decode_blocks,
     find_files,
     listed,
     stream_bytes,

@@ -1,10 +1,10 @@
 """The settings that every text tool reads its documents by."""
 
-import io
 from typing import Any, Literal
 
 from pydantic import field_validator
 
+from emcomm.experiment.decoding import check_encoding
 from emcomm.experiment.idle import IdleSettingError
 from emcomm.experiment.settings import Settings
 
@@ -22,19 +22,15 @@ class Reading(Settings):
     @field_validator("encoding")
     @classmethod
     def _check_encoding(cls, name: str | None) -> str | None:
-        try:
-            io.TextIOWrapper(io.BytesIO(), name or "utf-8")
-        except (LookupError, ValueError):
-            raise ValueError(f"unknown encoding {name!r}; try utf-8, cp1251 or gb18030") from None
-        return name
+        return check_encoding(name)
 
     @property
     def reading(self) -> dict[str, Any]:
         """These settings alone, out of a tool's."""
         return {name: getattr(self, name) for name in Reading.model_fields}
 
-    def refuse_reading(self, need: str) -> None:
-        """Call it where no documents are read."""
+    def refuse_reading(self, need: str, but: str | None = None) -> None:
+        """Call it where no documents are read. The setting `but` still acts there."""
         for name, value in self.reading.items():
-            if value:
+            if value and name != but:
                 raise IdleSettingError(name, need)

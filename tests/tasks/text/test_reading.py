@@ -156,6 +156,9 @@ def test_gutenbergs_header_and_licence_are_left_out(read):
         ("港口在週一重新開放。渡輪在中午恢復了正常的班次。", "big5"),
         ("港は月曜日に再開しました。", "shift_jis"),
         ("Přístav byl v pondělí po bouři znovu otevřen.", "cp1250"),
+        ("Rybacy sprzedają świeże śledzie i flądry każdego ranka.", "iso8859-2"),
+        ("Žvejai parduoda žuvį šalia švyturio kiekvieną rytą.", "cp1257"),
+        ("Die Fähre fährt früh über den Fluß. Schöne Grüße aus München.", "mac-roman"),
         ("Søren found the café a little naïve.", "cp1252"),
     ],
 )
@@ -186,6 +189,7 @@ def test_an_encoding_is_found_once_or_named(read, monkeypatch):
         ("wiki.xml.bz2", bz2.compress(b'<mediawiki xmlns="x">'), "Wikipedia dump"),
         ("feed.txt", '<?xml version="1.0"?><rss/>', "XML is not read"),
         ("a.txt", r"{\rtf1 Hi}", "save it as"),
+        ("film.srt", "1\n00:00:01,000 --> 00:00:03,000\nHi.", "save it as"),
         ("a.docx", "Just words", "not a whole .docx"),
         ("a.parquet", "PAR1", "not a whole Parquet"),
         ("a.jsonl", '{"text": "a"}\n\n{"text": ', "line 3: not JSON"),
@@ -200,6 +204,12 @@ def test_an_encoding_is_found_once_or_named(read, monkeypatch):
 def test_a_fault_is_named(read, name, content, cause):
     with pytest.raises(EmcommError, match=f"{name}.*{cause}"):
         read(name, content)
+
+
+def test_xhtml_and_markdown_containers_give_their_prose(read):
+    page = '<html><head><title/><script src="a.js" /></head><body><p>Ferries run.</p></body></html>'
+    assert read("a.xhtml", page) == ["Ferries run."]
+    assert read("a.md", "::: warning\nFerries run.\n:::\n") == ["Ferries run."]
 
 
 def test_a_short_file_is_one_block(read):
