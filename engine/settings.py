@@ -191,8 +191,9 @@ class Simulation(Settings):
             yield Need(
                 f"optimizer.{role} {names}", f"frozen to omit {role}", role not in self.frozen
             )
-        of_speakers = "imitation society.bottleneck society.transmission"
-        yield Need(of_speakers, "frozen to omit speaker", "speaker" not in self.frozen)
+        of_speakers = ["imitation", "society.bottleneck", "society.transmission"]
+        of_speakers += [f"game.{name}" for name in self.game.of_speaker_loss()]
+        yield Need(" ".join(of_speakers), "frozen to omit speaker", "speaker" not in self.frozen)
         yield Need("optimizer", "frozen to omit a role", len(self.frozen) < len(ROLES))
         yield Need("greedy", "frozen=speaker", "speaker" in self.frozen)
         yield Need("greedy", "a game that can be greedy", find_game(self.game.name).can_be_greedy)
@@ -203,12 +204,7 @@ class Simulation(Settings):
         of_agents = [name for name, field in of_game if OF_AGENTS in field.metadata]
         suitable = [name for name, trainer in TRAINERS.items() if trainer.uses_game_agents]
         yield Need(
-            " ".join(
-                [
-                    _OF_GAME_AGENTS,
-                    *of_agents,
-                ]
-            ),
+            " ".join([_OF_GAME_AGENTS, *of_agents]),
             f"trainer={' or '.join(suitable)}",
             self.trainer in suitable,
         )

@@ -49,6 +49,10 @@ class GameSettings(Settings):
     batch: int = Field(100, ge=1, le=1_000_000)
     """Games that a pair plays in a round."""
 
+    def of_speaker_loss(self) -> list[str]:
+        """The settings that change only what speakers learn, so that frozen ones ignore them."""
+        return []
+
 
 class Turn(NamedTuple):
     """One move: `role` picks one of `choices`. A game's last turn is the listener's guess."""

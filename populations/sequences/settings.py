@@ -62,7 +62,11 @@ class SequenceSettings(Settings):
         yield Need("entropy_bonus baseline", "estimator=reinforce", self.estimator == "reinforce")
         yield Need("temperature straight_through", "estimator=gumbel", self.estimator == "gumbel")
         yield Need("length_cost", "variable_length=true", self.variable_length)
+        yield Need("impatient", "max_length=2 or more", self.variable_length or self.max_length > 1)
         yield Need("length_cost_power", "length_cost above 0", self.length_cost > 0)
+
+    def of_speaker_loss(self) -> list[str]:
+        return ["entropy_bonus", "baseline", "length_cost", "length_cost_power"]
 
     @property
     def eos(self) -> int | None:

@@ -47,6 +47,11 @@ class ColorSettings(PenaltySettings, ChannelSettings, GameSettings):
     standardise: OfNetworks[bool] = True
     """Centre CIELAB and divide it by 30 before the speaker sees it."""
 
+    def of_speaker_loss(self) -> list[str]:
+        names = ["speaker_weight", "information_penalty", "information_warmup"]
+        names += PenaltySettings.model_fields
+        return names if self.objective == "reward" else [*names, "baseline"]
+
     def needs(self) -> Iterator[Need]:
         yield from super().needs()
         yield Need("exam_games", "another game: a color exam plays every chip once", False)

@@ -20,6 +20,7 @@ from tests.support.paths import FORMATS
 ROUNDS = 4
 # These choose what is recorded, or are varied by the test itself.
 NOT_OF_TRAINING = {"preset", "game.name", "trainer", "rounds", "seeds", "game.attributes"}
+NOT_OF_TRAINING |= {"game.listed_objects", "game.meaning_distance", "game.message_distance"}
 NOT_OF_TRAINING |= {
     "log_every",
     "snapshot_every",
@@ -40,6 +41,11 @@ OTHER_VALUES = {
     "game.target_refresh": 1,
     "game.exploration": 0.9,
     "game.focus": 0,
+    "game.held_out_combinations": "0-0",
+    "game.image_encoder": "another",
+    "game.encoder": "torch.nn:Linear",
+    "game.listener_hidden": 3,
+    "game.embedding_size": 6,
     "society.degree": 2,
     "society.rewiring": 0.9,
     "society.mixing": 0.9,
@@ -65,11 +71,19 @@ OTHER_VALUES = {
 }
 TINY = {"population": 6, "rounds": ROUNDS, "panel": 0, "game.batch": 8}
 SMALL_GUESS_WHO = {"game": "guess-who", "game.hidden": 4, "game.components": 8, "population": 2}
+SMALL_SIGNAL = {"game": "signal", "game.attributes": 2, "game.max_length": 3, "population": 2}
+SMALL_SIGNAL |= {"game.hidden": 4, "game.embedding_size": 4, "game.words": 4, "exam_games": 600}
+RELAXED = {"game.estimator": "gumbel", "game.cell": "transformer", "game.length_cost": 0.1}
 GENERATIONS = {"society.lifespan": 3, "society.lifetimes": "generations", "society.lessons": 1}
 BASES = {
     **{preset: ({"preset": preset}, "") for preset in find_game("color").presets},
     "planner": (SMALL_GUESS_WHO, "game. exam"),
     "dial": (SMALL_GUESS_WHO | {"preset": "paper3"}, "game. exam"),
+    "signal": (SMALL_SIGNAL, "game."),
+    "relaxed": (SMALL_SIGNAL | RELAXED | {"game.task": "discrimination"}, "game. exam"),
+    "one symbol": (SMALL_SIGNAL | {"game.variable_length": False, "game.max_length": 1}, "game."),
+    "frozen signal": (SMALL_SIGNAL | {"frozen": "speaker"}, "game."),
+    "frozen color": ({"frozen": "speaker", "game.signal": "sampled"}, "game."),
     "gumbel": ({"game.channel": "gumbel", "game.penalty_weight": 1}, "game."),
     **{kind: ({"optimizer.kind": kind}, "optimizer.") for kind in ("adamw", "sgd", "rmsprop")},
     "resets": ({"resets.every": 2}, "resets."),
@@ -80,7 +94,11 @@ BASES = {
 }
 
 
-def other_values(name, field, value):
+def other_values(game, name, field, value):
+    if name in ("game.objects", "game.held_out_objects"):
+        return []  # tests/tasks/signal has the files
+    if name in ("game.held_out", "game.candidates") and game == "signal":
+        return [0.3] if name == "game.held_out" else [3, "batch"]
     if name in OTHER_VALUES:
         return [OTHER_VALUES[name]]
     if get_origin(field.annotation) is Literal:
@@ -101,7 +119,7 @@ def changes(base, prefixes):
             continue
         is_of_training = name not in NOT_OF_TRAINING and not name.startswith("stopping.")
         if is_of_training and name.startswith(tuple(prefixes.split()) or ""):
-            for value in other_values(name, field, values[name]):
+            for value in other_values(settings.game.name, name, field, values[name]):
                 try:
                     yield f"{name}={value}", resolve(base, {name: value})
                 except EmcommError:
