@@ -1,9 +1,10 @@
 """The games per second that each mechanism keeps, as a share of the same run's without it.
 
-python benchmarks/mechanisms.py [KEY=VALUE ...]
+python benchmarks/mechanisms.py [KEY=VALUE ...] [WORD ...]
 
-The assignments change the plain run, such as `game=signal population=10`. Both sides run on one
-thread in alternating turns, and are timed in CPU seconds. The share is the median over turns.
+The assignments change the plain run, such as `game=signal population=10`. Words choose the cases
+whose names have them. Both sides run on one thread in alternating turns, and are timed in CPU
+seconds. The share is the median over turns.
 """
 
 import statistics
@@ -17,6 +18,7 @@ from emcomm.engine.training.job import Assignment, Job
 from emcomm.engine.training.starting import start_worker
 from emcomm.engine.training.worker import Worker
 from emcomm.experiment.devices import compute_mode
+from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.settings import read_assignments
 
 ROUNDS, TURNS = 20, 9
@@ -65,10 +67,18 @@ def seconds(worker: Worker | MixedWorker) -> float:
     return time.process_time() - started
 
 
-def main(given: list[str]) -> None:
+def main(arguments: list[str]) -> None:
+    given = [argument for argument in arguments if "=" in argument]
+    words = [argument for argument in arguments if "=" not in argument]
     game = resolve(read_assignments(given))[0].game
     for name, (needed, switch) in cases(game.name, game.hidden).items():
-        plain, changed = start(given + needed), start(given + needed + switch)
+        if words and not any(word in name for word in words):
+            continue
+        try:
+            plain, changed = start(given + needed), start(given + needed + switch)
+        except EmcommError as error:
+            print(f"{name:30}{error}")
+            continue
         turns = [(seconds(plain), seconds(changed)) for _ in range(TURNS + 1)][1:]
         share = statistics.median(without / with_it for without, with_it in turns)
         milliseconds = 1000 * statistics.median(without for without, _ in turns) / ROUNDS

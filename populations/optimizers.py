@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeFloat, ValidationInfo, field_validator
 from emcomm.experiment.arrays import Floats, Ints
 from emcomm.experiment.idle import idle_settings
 from emcomm.experiment.overrides import checked_changes, overridden
-from emcomm.experiment.schedules import Scheduled, value_at
+from emcomm.experiment.schedules import Schedule, Scheduled, value_at
 from emcomm.experiment.settings import Need, Settings
 from emcomm.populations.ops import AdamConstants
 
@@ -50,11 +50,16 @@ class OptimizerSettings(Settings):
     """A bound on the length of one network's whole gradient. It applies before `clip`."""
 
     def needs(self) -> Iterator[Need]:
+        yield Need("half_life", "learning_rate to be a plain number", not self._is_scheduled)
         yield Need("beta1 beta2 bias_correction", "kind=adam or adamw", self._is_adam)
         yield Need("epsilon", "kind=adam, adamw or rmsprop", self.kind != "sgd")
         yield Need("weight_decay", "kind=adamw", self.kind == "adamw")
         yield Need("momentum", "kind=sgd", self.kind == "sgd")
         yield Need("alpha", "kind=rmsprop", self.kind == "rmsprop")
+
+    @property
+    def _is_scheduled(self) -> bool:
+        return isinstance(self.learning_rate, Schedule)
 
     @property
     def _is_adam(self) -> bool:
@@ -72,7 +77,7 @@ class OptimizerSettings(Settings):
         """For agents about to take these steps, counted from 1, with these relative rates."""
         earlier = steps - 1
         sizes: Floats = rates * value_at(self.learning_rate, earlier)
-        if self.half_life:
+        if self.half_life and not self._is_scheduled:
             sizes /= 1 + earlier / self.half_life
         decays = sizes * (self.weight_decay if self.kind == "adamw" else 0)
         if self._is_adam and self.bias_correction:

@@ -83,6 +83,7 @@ def test_a_schedule_passes_through_its_points(text, expected):
         ({"optimizer.learning_rate": "exponential(1, 0 at 5)"}, "above 0"),
         ({"optimizer.learning_rate": "linear(1, nan at 5)"}, "learning_rate should be a finite"),
         ({"game.temperature": "linear(1, 0 at 5)"}, "game.temperature should be greater than 0"),
+        ({"optimizer": {"learning_rate": "step(1, 0 at 5)", "half_life": 9}}, "a plain number"),
         ({"optimizer.momentum": 0.9}, "needs optimizer.kind=sgd"),
         ({"optimizer.speaker.momentum": 0.9}, "speaker.momentum would have no effect"),
         ({"optimizer.speaker.learning_rat": 1}, "learning_rate"),

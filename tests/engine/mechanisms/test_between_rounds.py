@@ -15,7 +15,7 @@ from tests.support.paths import ROOT
 from tests.support.runs import worker
 
 GENERATIONS = "society.lifespan=2", "society.lifetimes=generations"
-CHAIN = ROOT / "examples/iterated_color.toml"
+CHAIN = ROOT / "examples/iterated_color.yaml"
 
 
 def test_a_reset_gives_a_few_networks_of_each_run_new_weights_and_optimizers():
