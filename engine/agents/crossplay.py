@@ -7,7 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emcomm.engine.agents.matches import Panel, converse, earnings, require_same_rules
+from emcomm.engine.agents.matches import (
+    Panel,
+    alike_batches,
+    converse,
+    earnings,
+    require_same_rules,
+)
 from emcomm.engine.agents.population import load
 from emcomm.experiment.arrays import Floats, Ints
 from emcomm.experiment.devices import compute_mode
@@ -44,7 +50,9 @@ def _by_run(speakers: Panel, listeners: Panel, exam: str, games: int, seed: int)
     if speakers is listeners and speakers.size > 1:
         rows = rows[:, rows[0] != rows[1]]
     at_once = min(speakers.population.capacity, listeners.population.capacity)
-    batches = np.split(rows, range(at_once, rows.shape[1], at_once), axis=1)
+    kinds = np.stack([speakers.architectures[rows[0]], listeners.architectures[rows[1]]])
+    batches = [rows[:, some] for some in alike_batches(kinds, at_once)]
+    rows = np.hstack(batches)
     scores = torch.cat([_scores(speakers, listeners, b, exam, games, seed) for b in batches], 1)
     cell = rows[0] // speakers.size * len(listeners.runs) + rows[1] // listeners.size
     means = [np.bincount(cell, each.numpy()) / np.bincount(cell) for each in scores]

@@ -115,6 +115,10 @@ def ease_of_learning(
         raise EmcommError(f"ease of learning decides {decided[0]} itself; leave it out")
     if min(speakers, listeners) < 1:
         raise EmcommError("speakers and listeners must be 1 or more")
+    if source.settings.architectures:
+        raise EmcommError(
+            f"ease of learning needs one kind of speaker, and {source} has architectures"
+        )
     seats = source.spread(speakers)
     kept = Stored(source.settings.model_dump(mode="json", include={"game", "optimizer"}))
     defaults = {"rounds": _ROUNDS, "greedy": source.game.can_be_greedy}

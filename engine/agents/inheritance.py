@@ -1,5 +1,6 @@
 """`init.run`: trained weights become inputs of a run, so that it needs their folder only once."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -80,18 +81,30 @@ def _read_source(settings: Simulation, game: Game[Any], source: Run, seats: Ints
     return arrays
 
 
+def _lineages(settings: Simulation) -> Iterator[tuple[int, Run, int | None, Ints]]:
+    """Weights are read for each folder, or for each architecture that starts from a single one.
+    Yields the first community of each, the folder, its chosen seed and the seats' ancestors."""
+    sources = settings.init.sources
+    community = topologies.communities(settings.population, settings.society.groups)
+    architecture = np.array(settings.first_alike())[community]
+    for number, (location, seed) in enumerate(sources):
+        source = Run(location, "simulation")
+        if len(sources) > 1:
+            yield number, source, seed, _ancestors(settings, source, number)
+            continue
+        ancestors = _ancestors(settings, source, None)
+        for first in np.unique(architecture[ancestors != _NEWCOMER]).tolist():
+            yield first, source, seed, np.where(architecture == first, ancestors, _NEWCOMER)
+
+
 def read_inheritance(job: Job) -> Arrays:
     """All of a source's runs are kept, so that the inputs do not depend on this job's seeds."""
     settings = job.simulation()
     init = settings.init
-    if any(settings.first_alike()) and len(init.sources) == 1:
-        raise EmcommError("with several architectures, init.run needs a folder for each community")
     inputs: Arrays = {}
     source_of, place = np.full((2, settings.population), _NEWCOMER)
-    for number, (location, seed) in enumerate(init.sources):
-        source = Run(location, "simulation")
+    for number, source, seed, ancestors in _lineages(settings):
         size, runs = source.settings["population"], np.array(_chosen_runs(source, seed))
-        ancestors = _ancestors(settings, source, number if len(init.sources) > 1 else None)
         is_heir = ancestors != _NEWCOMER
         taken, place[is_heir] = np.unique(ancestors[is_heir], return_inverse=True)
         source_of[is_heir] = number
@@ -114,7 +127,7 @@ def inherit(shard: Shard, inputs: Arrays) -> None:
     for stack in shard.stacks.values():
         stack.renew(shard.row[seats], keys.fold(society.lives.keys(seats), inputs[_ORIGIN]))
         stack.refresh_lagged(shard.row[seats])
-    for number in range(len(shard.settings.init.sources)):
+    for number in set(inputs[_SOURCE].tolist()) - {_NEWCOMER}:
         heirs = seats[inputs[_SOURCE][seats % society.size] == number]
         seed = shard.settings.seed + (heirs + shard.first_seat) // society.size
         offered = inputs[f"{_PREFIX}{number}.seeds"]

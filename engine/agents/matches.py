@@ -32,15 +32,21 @@ class Panel:
         self.population, self.seats = population, population.spread(most)
         self.runs, self.size = runs or range(population.settings.seeds), len(self.seats)
         first_seats = np.array(self.runs)[:, None] * population.settings.population
-        self._stacks = population.stacks((first_seats + self.seats).ravel())
+        seats = (first_seats + self.seats).ravel()
+        self.architectures = kinds = population.architectures(seats)
+        self._stacks = {
+            kind: population.stacks(seats[kinds == kind]) for kind in set(kinds.tolist())
+        }
 
     def __len__(self) -> int:
         return len(self.runs) * self.size
 
     def players(self, rows: Ints) -> Players:
-        index = torch.from_numpy(rows)
-        weights = {role: stack.take(index) for role, stack in self._stacks.items()}
-        return Players(self.population.game, weights)
+        """The rows must have one architecture."""
+        kind = int(self.architectures[rows[0]])
+        index = torch.from_numpy(np.flatnonzero(self.architectures == kind).searchsorted(rows))
+        weights = {role: stack.take(index) for role, stack in self._stacks[kind].items()}
+        return Players(self.population.game_of(kind), weights)
 
     def communities(self, rows: Ints) -> Ints:
         return self.population.communities[self.seats[rows % self.size]]
@@ -49,6 +55,13 @@ class Panel:
         own = torch.from_numpy(communities % self.population.settings.society.groups)
         round = torch.tensor(float(self.population.round))
         return Draws(torch.from_numpy(keys.view(np.int64)), own, round)
+
+
+def alike_batches(kinds: Ints, at_once: int) -> list[Ints]:
+    """The numbers of some pairs, in batches that each have one of their `[sides, pairs]` kinds."""
+    group = np.unique(kinds, axis=1, return_inverse=True)[1].ravel()
+    groups = (np.flatnonzero(group == each) for each in range(group.max() + 1))
+    return [batch for own in groups for batch in np.split(own, range(at_once, len(own), at_once))]
 
 
 class _PartnersTurnError(Exception):

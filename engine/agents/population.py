@@ -36,9 +36,11 @@ class Population(ABC):
         self._job, self.settings = job, job.simulation()
         self._first_alike = self.settings.first_alike()
         self._rules: dict[int, Rules] = {}
-        self.game = self._rules_of(0).on("cpu")
+        self.game = self.game_of(0)
         """With the first community's networks."""
-        self.capacity = plan_batches(self.settings, self.game)
+        self.capacity = min(
+            plan_batches(self.settings, self.game_of(first)) for first in set(self._first_alike)
+        )
         """How many pairs to play at once."""
 
     def _rules_of(self, community: int) -> Rules:
@@ -57,13 +59,17 @@ class Population(ABC):
         """Of each seat in a run."""
         return topologies.communities(self.settings.population, self.settings.society.groups)
 
-    def stacks(self, seats: Ints) -> dict[Role, Stack]:
-        """With a row for each of these seats, which are numbered over all runs."""
-        if any(self._first_alike):
-            raise EmcommError(f"{self} has several architectures, so its agents come one at a time")
-        return self._stacks(seats, self.game)
+    def architectures(self, seats: Ints) -> Ints:
+        """For each seat, the first community that has its networks."""
+        return np.take(self._first_alike, self.communities[seats % self.settings.population])
 
-    def _stacks(self, seats: Ints, game: Game[Any]) -> dict[Role, Stack]:
+    def game_of(self, community: int) -> Game[Any]:
+        return self._rules_of(community).on("cpu")
+
+    def stacks(self, seats: Ints) -> dict[Role, Stack]:
+        """With a row for each of these seats, which are numbered over all runs and have one
+        architecture."""
+        game = self.game_of(self.architectures(seats)[0])
         stacks = {}
         for role, saved in self._read(seats).items():
             architecture = game.architectures[role]
@@ -98,8 +104,7 @@ class Population(ABC):
                 known = f"agent {living[seat]} has seat {seat}, and `living()` lists the others"
             raise EmcommError(f"{self} has no living agent {number} in round {self.round}; {known}")
         community = int(self.communities[seat])
-        rules = self._rules_of(community)
-        stacks = self._stacks(np.array([run * size + seat]), rules.on("cpu"))
+        rules, stacks = self._rules_of(community), self.stacks(np.array([run * size + seat]))
         weights = {role: stack.take(slice(0, 1)) for role, stack in stacks.items()}
         return Agent(rules, weights, int(number), run, community, self._last_round(run))
 

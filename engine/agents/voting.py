@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emcomm.engine.agents.matches import Panel, Players, converse, earnings
+from emcomm.engine.agents.matches import Panel, Players, alike_batches, converse, earnings
 from emcomm.engine.agents.population import load
 from emcomm.experiment.devices import compute_mode
 from emcomm.experiment.errors import EmcommError
@@ -39,10 +39,10 @@ def _probabilities(listeners: Players, deal: Deal, dialogue: Tensor) -> Tensor |
 
 def _scores(panel: Panel, speaker: int, exam: str, games: int, seed: int) -> Tensor:
     """The mean reward of one speaker's listeners alone, and the reward of their vote."""
-    game, rows = panel.population.game, np.arange(panel.size)
+    game = panel.population.game
     meeting = keys.fold(keys.from_seeds(seed), exam, panel.runs[0], speaker)
     community = panel.communities(np.array([speaker]))
-    batches = np.split(rows, range(panel.population.capacity, len(rows), panel.population.capacity))
+    batches = alike_batches(panel.architectures[None], panel.population.capacity)
     totals = torch.zeros(2, 2, dtype=torch.float64)
     for deal in game.exam(panel.draws(meeting, community), exam, games):
         beliefs, guesses = [], []

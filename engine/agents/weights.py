@@ -67,7 +67,10 @@ class SavedWeights:
             raise EmcommError(f"{self.folder} is damaged: its weights do not fit its population")
         shapes = [{(r, k): a.shape[1:] for r in p for k, a in p[r].items()} for p in parts]
         if any(own != shapes[0] for own in shapes):
-            raise EmcommError(f"these agents of {self.folder} have several architectures")
+            raise EmcommError(
+                f"{self.folder} has communities with different networks; "
+                "give this run the same communities and architectures"
+            )
         order = np.concatenate(found).argsort()[places]
         return {
             role: {name: np.concatenate([p[role][name] for p in parts])[order] for name in own}

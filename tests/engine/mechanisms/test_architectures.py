@@ -2,7 +2,7 @@
 
 import pytest
 
-from emcomm.engine import crossplay, load, resume
+from emcomm.engine import crossplay, load, resume, vote
 from emcomm.engine.settings import resolve
 from emcomm.experiment.errors import EmcommError
 from tests.support.runs import assert_same_run
@@ -25,8 +25,12 @@ def test_isolated_communities_learn_as_they_would_if_all_had_their_networks(simu
         )
         assert ours["speaker", "hidden"].shape[1] == hidden
         assert all(ours[key].equal(theirs[key]) for key in theirs)
-    with pytest.raises(EmcommError, match="several architectures"):
-        crossplay(mixed, mixed)
+    again = simulate(
+        *ISOLATED, "architectures.1.hidden=5", init={"run": str(mixed.folder)}, rounds=0
+    )
+    assert again.table("lexicon").word.equals(mixed.table("lexicon", round=20).word)
+    with pytest.raises(EmcommError, match="give this run the same communities and architectures"):
+        simulate(init={"run": str(mixed.folder)})
 
 
 def test_messages_and_gradients_cross_between_architectures_as_within_one(simulate):
@@ -40,7 +44,11 @@ def test_messages_and_gradients_cross_between_architectures_as_within_one(simula
 
 def test_narrow_and_wide_agents_come_to_share_a_language(simulate):
     other = "architectures.1.hidden=8", "architectures.1.activation=relu"
-    summary = simulate(*TWO, *other, rounds=250).summary
+    run = simulate(*TWO, *other, rounds=250, seeds=2)
+    summary, matches = run.summary, run.table("matches")
+    with_others = matches[matches.speaker != matches.listener].reward.mean()
+    assert crossplay(run)["reward_within"] == pytest.approx(with_others)
+    assert vote(run)["reward"] == pytest.approx(matches.reward.mean())
     assert summary["agreement_between"] > 0.7
     assert summary["reward"] > 0.45
 
