@@ -39,7 +39,8 @@ _OF_GAME_AGENTS = (
 
 class Simulation(Settings):
     preset: str = "default"
-    """The game's named settings that all others are laid over."""
+    """The game's named settings that all others are laid over. Left out, it is the one named after
+    the trainer, if the game has one."""
     population: int = Field(50, ge=1, le=10**8)
     """Agents in a run. Each has a speaker and a listener network; 1 is the thesis's single pair."""
     rounds: int = Field(1000, ge=0, le=10**9)
@@ -238,7 +239,8 @@ def resolve(*layers: Mapping[str, Any], preset: bool = True) -> tuple[Simulation
     game = find_game(str(given["game"].get("name")))
     if not preset:
         return validate(settings_type(game), given), game
-    name, presets = str(given.get("preset", "default")), {"default": {}, **game.presets}
+    presets, trainer = {"default": {}, **game.presets}, str(given.get("trainer")).lower()
+    name = str(given.get("preset", trainer if trainer in presets else "default"))
     given["preset"] = name = name.lower() if name.lower() in presets else name
     if name not in presets:
         raise EmcommError(f"unknown preset {name!r}; {suggestion(name, presets)}")

@@ -119,9 +119,10 @@ def _train(
             except DivergedError as error:
                 saved = _saved_round(run)
                 kept = f"the checkpoint of round {saved} is kept"
+                group = settings.chosen_trainer.own_settings or "optimizer"
                 raise DivergedError(
                     f"{error}; {kept if saved >= 0 else 'no checkpoint was due yet'}. "
-                    "Try a lower optimizer.learning_rate"
+                    f"Try a lower {group}.learning_rate"
                 ) from None
 
 

@@ -24,6 +24,8 @@ def earlier_defaults(kind: str, format_version: int, given: Mapping[str, Any]) -
         defaults["game"] = {"signal": "exact"}  # a channel did not bring its own
     if name == "guess-who":
         defaults["game"] = {"whitening": True}
+    if str(given.get("trainer")).lower() == "ppo":
+        defaults["ppo"] = {"compare_candidates": False}
     return defaults
 
 

@@ -27,7 +27,8 @@ class Views:
         candidates = game.deal(Draws(nobody, nobody, nobody[0].float()), 1).candidates
         self.candidates = 0 if candidates is None else candidates.shape[1]
         self.offsets = np.cumsum([0, *(turn.choices for turn in game.turns[:-1])]).tolist()
-        shown = {"speaker": len(features), "listener": len(features) * self.candidates}
+        self.features = len(features)
+        shown = {"speaker": self.features, "listener": self.features * self.candidates}
         self.sizes = {role: shown[role] + self.offsets[-1] for role in ROLES}
         self.actions = {r: max(t.choices for t in game.turns if t.role == r) for r in ROLES}
 
@@ -56,3 +57,16 @@ class Views:
             if turn.role == "speaker" and self.game.eos is not None:
                 is_open = is_open & (move != self.game.eos)
         return torch.cat([shown, history], 1), is_open
+
+    def split(self, observation: Tensor) -> tuple[Tensor, Tensor]:
+        """A listener's `[pairs, features, candidates, games]` candidates, and the moves so far."""
+        shown, history = observation.split([self.features * self.candidates, self.offsets[-1]], 1)
+        return torch.unflatten(shown, 1, (self.candidates, self.features)).transpose(1, 2), history
+
+    def is_time_to_guess(self, history: Tensor) -> Tensor:
+        """`[pairs, games]`: whether the last move before the guess has been made, or EOS said."""
+        closing = list(range(*self.offsets[-2:]))
+        if (eos := self.game.eos) is not None:
+            turns = zip(self.game.turns[:-1], self.offsets, strict=False)
+            closing += [offset + eos for turn, offset in turns if turn.role == "speaker"]
+        return history[:, closing].any(1)

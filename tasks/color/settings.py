@@ -54,6 +54,7 @@ class ColorSettings(PenaltySettings, ChannelSettings, GameSettings):
 
     def needs(self) -> Iterator[Need]:
         yield from super().needs()
+        yield Need("ppo.compare_candidates", "a game with candidates", False)
         yield Need("exam_games", "another game: a color exam plays every chip once", False)
         yield Need("smoothing", "objective=smoothed", self.objective == "smoothed")
         has_penalty = self.information_penalty > 0

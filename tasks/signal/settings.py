@@ -76,7 +76,8 @@ class SignalSettings(SequenceSettings, GameSettings):
 
     def needs(self) -> Iterator[Need]:
         yield from super().needs()
-        yield Need("candidates", "task=discrimination", self.task == "discrimination")
+        has_candidates = self.task == "discrimination"
+        yield Need("candidates ppo.compare_candidates", "task=discrimination", has_candidates)
         yield Need("image_encoder standardise held_out_objects", "objects", bool(self.objects))
         yield Need("held_out", "held_out_objects=none", not self.held_out_objects)
         is_drawn = self.held_out != 0 and not self.held_out_objects
@@ -89,6 +90,14 @@ PRESETS: dict[str, dict[str, Any]] = {
         "rounds": 10_000,
         "game": {"batch": 64, "entropy_bonus": 0.15},
         "optimizer": {"learning_rate": 0.005, "half_life": 4000},
+    },
+    # A random guess rarely earns a reward, so PPO needs many games a round.
+    "ppo": {
+        "trainer": "ppo",
+        "population": 1,
+        "rounds": 1000,
+        "game": {"batch": 1024},
+        "ppo": {"entropy": 0.04},
     },
     "egg": {
         "population": 1,

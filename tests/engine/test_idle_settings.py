@@ -155,6 +155,8 @@ def test_ppo_accepts_only_the_rules_of_a_game_and_its_own_settings(game, rules):
     accepted = changes({"game": game, "trainer": "ppo"}, "game. optimizer. ppo.")
     own = {f"ppo.{name}" for name in ("learning_rate", "epochs", "entropy", "hidden")}
     own |= {"ppo.num_env_runners", "ppo.num_learners"}
+    if game == "guess-who":
+        own.add("ppo.compare_candidates")
     expected = own | {f"game.{name}" for name in rules.split()}
     assert {change.partition("=")[0] for change, _ in accepted} == expected
 

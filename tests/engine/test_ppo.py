@@ -138,6 +138,19 @@ def test_ppo_plays_a_dialogue(simulate):
     assert run.summary["games"] == 2 * 128
 
 
+def test_a_listener_learns_to_pick_among_candidates(simulate):
+    game = {"name": "signal", "task": "discrimination", "batch": 256}
+    run = simulate(trainer="ppo", game=game, population=1, rounds=40, exam_games=1000)
+    assert run.summary["preset"] == "ppo"
+    assert run.summary["held_out_reward"] > 0.4  # chance is 0.2
+
+
+def test_a_listener_compares_only_when_it_guesses():
+    worker = start(PpoWorker, "trainer=ppo game=guess-who game.questions=2 game.batch=50")
+    batch = worker.algorithm.env_runner.sample(pairs=worker.shard.society.pairs(1), round=1)
+    assert (batch["listener"]["actions"].reshape(3, 50).max(1) > 1).tolist() == [True, True, False]
+
+
 def test_ppo_plays_a_users_game(simulate, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples")
     game = Run(FORMATS / "run-1-attributes").settings["game"]["name"]
@@ -177,6 +190,11 @@ def test_actors_give_the_results_of_one_process_though_one_is_lost(simulate, mon
     assert killed
     assert run.summary["workers"] == 4
     assert_same_run(run, alone)
+
+
+def test_a_gpu_that_is_not_there_is_refused_at_once(simulate):
+    with pytest.raises(EmcommError, match="need 1 GPUs, but Ray has 0"):
+        simulate(trainer="ppo", device="auto", ppo={"num_learners": 2, "num_gpus_per_learner": 0.5})
 
 
 @pytest.mark.parametrize("name", ["run-1-color-ppo", "run-1-guess-who-ppo"])

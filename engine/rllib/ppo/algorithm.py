@@ -9,7 +9,6 @@ from ray.rllib.algorithms.ppo import PPO, PPOConfig
 from ray.rllib.core import COMPONENT_RL_MODULE
 from ray.rllib.core.columns import Columns
 from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch, concat_samples
-from ray.rllib.utils.metrics import LEARNER_RESULTS
 
 from emcomm.engine.rllib.ppo.learner import PpoLearner, sum_by_agent
 from emcomm.engine.rllib.ppo.module import SEAT, module_spec
@@ -124,11 +123,10 @@ class PopulationPpo(PPO):
         for moves in batch.policy_batches.values():
             add_advantages(moves)
         if self.config.num_learners:
-            data = {"batches": [_share(batch, seats) for seats in self._seats_by_learner]}
+            shares = [_share(batch, seats) for seats in self._seats_by_learner]
+            self.learner_group.update(batches=shares)
         else:
-            data = {"batch": batch}
-        results = self.learner_group.update(**data)
-        self.metrics.aggregate(results, key=LEARNER_RESULTS)
+            self.learner_group.update(batch=batch)
 
 
 def _share(batch: MultiAgentBatch, seats: Any) -> MultiAgentBatch:

@@ -1,5 +1,7 @@
 """RLlib's PPO loss, for many independent agents at once."""
 
+import logging
+import warnings
 from typing import Any
 
 import numpy as np
@@ -36,6 +38,8 @@ class PpoLearner(StackedLearner, PPOTorchLearner):
             source = ShardSource(source.job, shares[self._learner_index])
             source.open("cuda" if self.config.num_gpus_per_learner else "cpu")
             self.config.learners(num_learners=1)  # or RLlib would average the gradients
+            # It is no fault if none of this Learner's agents plays, but RLlib would warn.
+            logging.getLogger("ray.rllib").setLevel(logging.ERROR)
         self._module_spec = module_spec(source)
         with quietly():
             super().build()
@@ -43,7 +47,8 @@ class PpoLearner(StackedLearner, PPOTorchLearner):
     def _update(self, batch: Any) -> Any:
         """An epoch is one step on the whole batch. RLlib's own epochs would repeat some of the
         speakers' rows if the listeners had more, or the reverse."""
-        with compute_mode(self.shard.settings.threads), quietly():
+        # RLlib logs a variance, which warns of a batch with a single move.
+        with compute_mode(self.shard.settings.threads), warnings.catch_warnings(action="ignore"):
             for _ in range(self.config.num_epochs):
                 results = super()._update(batch)
         return results

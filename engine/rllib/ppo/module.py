@@ -11,7 +11,7 @@ from ray.rllib.core.rl_module.multi_rl_module import MultiRLModuleSpec
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from torch import Tensor
 
-from emcomm.engine.rllib.ppo.policies import PolicyGame, action_logits, expected_rewards
+from emcomm.engine.rllib.ppo.policies import PolicyGame
 from emcomm.engine.rllib.stacked import ShardSource, StackedModule
 from emcomm.populations import ops
 from emcomm.populations.game import ROLES
@@ -60,6 +60,8 @@ class PolicyModule(StackedModule, ValueFunctionAPI):
     def setup(self) -> None:
         self.roles = [self.model_config["role"]]
         super().setup()
+        assert isinstance(self.shard.game, PolicyGame)
+        self._player = self.shard.game.players[self.roles[0]]
 
     def get_train_action_dist_cls(self) -> Any:
         return FusedCategorical
@@ -79,17 +81,18 @@ class PolicyModule(StackedModule, ValueFunctionAPI):
         return outputs if observations.ndim == 3 else outputs[:, 0]
 
     def _forward(self, batch: Any, **_: Any) -> dict[str, Any]:
-        return {Columns.ACTION_DIST_INPUTS: self._run(action_logits, self._weights(batch), batch)}
+        logits = self._run(self._player.logits, self._weights(batch), batch)
+        return {Columns.ACTION_DIST_INPUTS: logits}
 
     def _forward_train(self, batch: Any, **_: Any) -> dict[str, Any]:
         weights = self._weights(batch)
         return {
-            Columns.ACTION_DIST_INPUTS: self._run(action_logits, weights, batch),
-            Columns.EMBEDDINGS: self._run(expected_rewards, weights, batch),
+            Columns.ACTION_DIST_INPUTS: self._run(self._player.logits, weights, batch),
+            Columns.EMBEDDINGS: self._run(self._player.values, weights, batch),
             "weights": weights,
         }
 
     def compute_values(self, batch: Any, embeddings: Tensor | None = None) -> Tensor:
         if embeddings is None:
-            embeddings = self._run(expected_rewards, self._weights(batch), batch)
+            embeddings = self._run(self._player.values, self._weights(batch), batch)
         return embeddings[..., 0]

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from emcomm.engine.rllib.ppo import formats
+from emcomm.engine.rllib.ppo.networks import ActorCritic
 from emcomm.engine.rllib.views import Views
 from emcomm.engine.settings import Simulation
 from emcomm.experiment.arrays import Arrays, Ints
@@ -15,20 +16,11 @@ from emcomm.populations import ops
 from emcomm.populations.draws import Draws
 from emcomm.populations.game import ROLES, Deal, Game, Interaction, Role, Side
 from emcomm.populations.meanings import Meanings
-from emcomm.populations.stack import Weights, layer
+from emcomm.populations.stack import Weights
 
 Policy = Callable[[Tensor], Tensor]
 """From `[pairs, features, games]` observations to `[pairs, actions, games]` logits."""
 _EXAM_FLOATS = 1 << 22
-
-
-def action_logits(weights: Weights, observations: Tensor) -> Tensor:
-    return ops.linear(weights["output"], ops.linear(weights["hidden"], observations, "tanh"))
-
-
-def expected_rewards(weights: Weights, observations: Tensor) -> Tensor:
-    """`[pairs, 1, games]`: the critic's values."""
-    return ops.linear(weights["value"], ops.linear(weights["critic"], observations, "tanh"))
 
 
 class Step(NamedTuple):
@@ -50,23 +42,15 @@ class PolicyGame(Game[Any]):
 
     def __init__(self, rules: Game[Any], settings: Simulation) -> None:
         super().__init__(rules.settings, {}, rules.device)
-        self.rules, self.views, self._hidden = rules, Views(rules), settings.ppo.hidden
+        self.rules, self.views = rules, Views(rules)
         self.stimuli, self.turns, self.exams = rules.stimuli, rules.turns, rules.exams
         self.eos, self.listed = rules.eos, rules.listed
-        self.networks = {
-            role: {
-                "hidden": layer(size, self._hidden),
-                "output": layer(self._hidden, self.views.actions[role]),
-                "critic": layer(size, self._hidden),
-                "value": layer(self._hidden, 1),
-            }
-            for role, size in self.views.sizes.items()
-        }
+        self.players = {role: ActorCritic(self.views, role, settings.ppo) for role in ROLES}
+        self.networks = {role: player.layers for role, player in self.players.items()}
 
     @property
     def activations(self) -> int:
-        views, hidden = self.views, 2 * self._hidden
-        return sum(views.sizes[role] + hidden + views.actions[role] for role, _ in self.turns)
+        return sum(self.players[turn.role].activations for turn in self.turns)
 
     @property
     def describes(self) -> bool:
@@ -140,7 +124,11 @@ class PolicyGame(Game[Any]):
 
     def play(self, speaker: Side, listener: Side) -> Interaction:
         sides = speaker, listener
-        return self.roll_out(sides, [partial(action_logits, side.weights) for side in sides])[1]
+        policies = [
+            partial(self.players[role].logits, side.weights)
+            for role, side in zip(ROLES, sides, strict=True)
+        ]
+        return self.roll_out(sides, policies)[1]
 
     def _first_moves(self, speaker: Weights, stimuli: Tensor) -> Tensor:
         """`[agents, symbols, positions, stimuli]`: the logits of a speaker's answer to each opening
@@ -150,7 +138,8 @@ class PolicyGame(Game[Any]):
 
         def after(moves: Sequence[Tensor]) -> Tensor:
             observation, _ = self.views.observe(shown, moves)
-            return self._move_logits(action_logits(speaker, observation), len(moves))
+            logits = self.players["speaker"].logits(speaker, observation)
+            return self._move_logits(logits, len(moves))
 
         first, openings = self.turns[0]
         if first == "listener":
@@ -173,4 +162,4 @@ class PolicyGame(Game[Any]):
         if len(self.turns) > 2 or self.views.candidates:
             return None
         each_word = torch.eye(self.turns[0].choices, device=self.device)[None]
-        return ops.argmax(action_logits(listener, each_word))
+        return ops.argmax(self.players["listener"].logits(listener, each_word))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from ray.rllib.core import COMPONENT_RL_MODULE
 from ray.rllib.core.columns import Columns
@@ -71,6 +72,7 @@ class GameRunner(EnvRunner):
     def sample(self, *, pairs: Pairs, round: int, **_: Any) -> MultiAgentBatch:
         """The games of these pairs in that round. They do not depend on which runner plays them."""
         shard, game = self.shard, self.game
+        pairs = Pairs._make(map(np.array, pairs))  # torch warns of Ray's read-only arrays
         seats = {role: getattr(pairs, role) + shard.first_seat for role in ROLES}
         shard.begin_round(round)
         with compute_mode(shard.settings.threads), torch.no_grad():

@@ -16,6 +16,9 @@ class PpoSettings(Settings):
     """Weight of PPO's entropy bonus."""
     hidden: int = Field(64, ge=1, le=4096)
     """Units in the hidden layer of each PPO policy."""
+    compare_candidates: bool = True
+    """Have PPO's listener guess by matching each candidate with what it has heard. If false, it
+    guesses through the hidden layer, and must learn about each place in the row separately."""
     num_env_runners: int = Field(0, ge=0, le=10_000)
     """Ray actors that play the games. With 0 they are played where the Algorithm runs."""
     num_learners: int = Field(0, ge=0, le=10_000)

@@ -59,7 +59,7 @@ class PpoWorker(Worker):
             for batch in shard.batches(pairs):
                 play = shard.play(shard.indices(batch, ()), batch, (), watched=True)
                 seen.append(observation.watch(shard, batch.listening, play, self.round))
-        self.algorithm.train()
+        self.algorithm.step()  # `train` would add a deep copy of the configuration
         run = pairs.speaker // shard.society.size
         return np.bincount(run, minlength=len(shard.assignment.runs)) * shard.settings.game.batch
 
