@@ -1,5 +1,7 @@
 """The actor and the critic of one role. Tensors are `[pairs, features, games]`."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -40,7 +42,7 @@ class ActorCritic:
         thought = ops.linear(weights["thought"], history, "tanh")
         codes = ops.linear(weights["candidate"], candidates.flatten(2), "tanh")
         scores = (torch.unflatten(codes, 2, candidates.shape[2:]) * thought[:, :, None]).sum(1)
-        return scores / thought.shape[1] ** 0.5
+        return scores / math.sqrt(thought.shape[1])
 
     def logits(self, weights: Weights, observations: Tensor) -> Tensor:
         if self._only_compares:
