@@ -20,6 +20,8 @@ WEIGHT = ".weight"
 """Ends the key of each weight in a checkpoint, as against the optimiser's state."""
 MOMENTS = ".mean", ".square"
 _FLOATS_AT_ONCE = 1 << 22
+RUNNING_BASELINE = "baseline"
+"""The untrained parameter in which REINFORCE may keep its mean cost. No message depends on it."""
 
 
 class Parameter(NamedTuple):

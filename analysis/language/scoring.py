@@ -128,6 +128,8 @@ def score(
     doubts = [*notes.on_messages(said, list(numbers)), *notes.on_meanings(meanings, columns)]
     if end == len(numbers):
         doubts.append(f"no message holds the EOS {str(eos)!r}")
+    if not (by or attributes) and "agent" in columns:
+        doubts.append("agent counts as an attribute; if it names the speakers, pass --by agent")
     if by:
         speaker = _values(_chosen(read, [by]), None)[:, 0]
         measured = _by_speaker(meanings, said, end, speaker)

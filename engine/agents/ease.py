@@ -10,8 +10,10 @@ from emcomm.engine.inputs import game_inputs, read_inputs, with_init
 from emcomm.engine.settings import Simulation, resolve
 from emcomm.engine.simulation import Result, resume, start_run
 from emcomm.engine.watching.callbacks import Progress
+from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.folder import Folder, Location
+from emcomm.experiment.repeats import require_unedited_files
 from emcomm.experiment.runs import CONFIG, Run, fresh_location
 from emcomm.experiment.settings import (
     OF_AGENTS,
@@ -42,6 +44,16 @@ def _design(source: SavedPopulation, speakers: int, listeners: int) -> Tree:
 def _is_same_task(settings: Simulation, source: Simulation) -> bool:
     rules = (name for name, field in fields(type(source.game)) if OF_AGENTS not in field.metadata)
     return all(getattr(settings.game, name) == getattr(source.game, name) for name in rules)
+
+
+def _require_unedited_files(source: SavedPopulation, layers: list[Tree]) -> None:
+    """Another task reads the game's files again. `layers` begin with the source's settings."""
+    location = source.folder.location
+
+    def as_they_are_now(stored: Tree) -> Arrays:
+        return Run(location).read_inputs(lambda _: True) | read_inputs(*resolve(stored))
+
+    require_unedited_files(f"{location}/{CONFIG}", layers, as_they_are_now)
 
 
 def _source_rewards(source: SavedPopulation) -> Any:
@@ -129,6 +141,7 @@ def ease_of_learning(
     if resolved.game == source.settings.game:  # then the user's files are not needed again
         inputs = with_init(resolved, game, game_inputs(source.inputs))
     else:
+        _require_unedited_files(source, layers)
         inputs = read_inputs(resolved, game)
     if out and Folder(out).has(CONFIG):
         Run(out, "simulation").require_same(resolved.model_dump(mode="json"), inputs)

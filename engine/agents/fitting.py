@@ -3,7 +3,7 @@
 from emcomm.experiment.arrays import Arrays
 from emcomm.experiment.errors import EmcommError
 from emcomm.populations.modules import Architecture
-from emcomm.populations.stack import LAGGED
+from emcomm.populations.stack import LAGGED, RUNNING_BASELINE
 
 
 def require_fit(architecture: Architecture, saved: Arrays, source: object, advice: str) -> None:
@@ -11,6 +11,8 @@ def require_fit(architecture: Architecture, saved: Arrays, source: object, advic
     role, parameters = architecture.role, architecture.parameters
     shapes = {name: list(a.shape[1:]) for name, a in saved.items() if not name.endswith(LAGGED)}
     for name in [*parameters, *shapes]:
+        if name == RUNNING_BASELINE and not (name in parameters and parameters[name].trained):
+            continue  # agents who learnt in one way may go on in another
         if name not in shapes:
             fault = "is not in it"
         elif name not in parameters:

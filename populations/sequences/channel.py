@@ -15,7 +15,7 @@ from emcomm.populations.sequences.networks import Listener, Speaker
 from emcomm.populations.sequences.recurrent import RecurrentListener, RecurrentSpeaker
 from emcomm.populations.sequences.settings import EOS, SequenceSettings
 from emcomm.populations.sequences.transformers import TransformerListener, TransformerSpeaker
-from emcomm.populations.stack import Parameter, Weights
+from emcomm.populations.stack import RUNNING_BASELINE, Parameter, Weights
 
 
 class Said(NamedTuple):
@@ -78,7 +78,7 @@ class SequenceChannel:
         }
         if settings.estimator == "reinforce" and settings.baseline == "mean":
             # The mean cost, and the number of batches that it is the mean of.
-            self.networks["speaker"]["baseline"] = Parameter((2,), 0.0, trained=False)
+            self.networks["speaker"][RUNNING_BASELINE] = Parameter((2,), 0.0, trained=False)
 
     def _spoken(self, symbols: Tensor) -> Tensor:
         """1 for each symbol that counts: those through the first EOS."""
@@ -191,9 +191,9 @@ class SequenceChannel:
         """What to subtract from the costs, and what the speaker must remember."""
         games = costs.shape[1]
         if self.settings.baseline == "mean":
-            mean, batches = weights["baseline"].chunk(2, 1)
+            mean, batches = weights[RUNNING_BASELINE].chunk(2, 1)
             updated = mean + (costs.mean(1, keepdim=True) - mean) / (batches + 1)
-            return mean, {"baseline": torch.cat([updated, batches + 1], 1)}
+            return mean, {RUNNING_BASELINE: torch.cat([updated, batches + 1], 1)}
         if self.settings.baseline == "batch" and games > 1:
             return (costs.sum(1, keepdim=True) - costs) / (games - 1), {}
         return 0.0, {}

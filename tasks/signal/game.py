@@ -125,7 +125,8 @@ class SignalGame(Game[SignalSettings]):
     def meanings_of(self, stimuli: Ints) -> Meanings:
         objects, settings = self.objects, self.settings
         names = () if objects.attribute_names is None else objects.attribute_names.tolist()
-        if objects.attributes is None:
+        compares_vectors = objects.features is not None and settings.compares_numbers
+        if objects.attributes is None or compares_vectors:
             assert objects.features is not None
             values, names = objects.features[stimuli], ()
         else:

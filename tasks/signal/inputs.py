@@ -53,6 +53,11 @@ def _refuse_idle(settings: SignalSettings, objects: Objects) -> None:
     if objects.lineups is not None and settings.candidates not in (None, objects.lineups.shape[1]):
         count = objects.lineups.shape[1]
         raise EmcommError(f"{settings.objects} gives each game {count} candidates; leave them out")
+    if settings.compares_numbers and objects.features is None and objects.value_names is not None:
+        raise EmcommError(
+            f"the {settings.meaning_distance} distance needs numbers, and the columns of "
+            f"{settings.objects} are categories"
+        )
     if settings.task == "reconstruction" and not objects.can_be_reconstructed:
         held = "games with candidates" if not are_drawn else "no attributes to reconstruct"
         raise EmcommError(f"{settings.objects} holds {held}; set game.task=discrimination")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -73,6 +73,16 @@ class SignalSettings(SequenceSettings, GameSettings):
         objects = Path(given["objects"]).expanduser()
         is_described = not objects.is_dir() and read_listing(objects).lists_attributes
         return given | {"task": "reconstruction" if is_described else "discrimination"}
+
+    @model_validator(mode="after")
+    def _check_batch(self) -> Self:
+        if self.candidates == "batch" and self.batch < 2:
+            raise ValueError("candidates=batch needs a batch of 2 or more")
+        return self
+
+    @property
+    def compares_numbers(self) -> bool:
+        return self.meaning_distance not in (None, "hamming")
 
     def needs(self) -> Iterator[Need]:
         yield from super().needs()

@@ -143,3 +143,9 @@ def test_released_runs_are_exported_and_scored_without_torch_or_ray(tmp_path):
     assert (faces["rows"], faces["length"], faces["symbols"]) == (24, 2, 2)
     with pytest.raises(EmcommError, match="`emcomm resume` adds them"):
         export(FORMATS / "run-1-attributes", tmp_path / "attributes.csv")
+
+
+def test_a_column_of_agents_that_counts_as_an_attribute_is_pointed_out():
+    table = pd.DataFrame({"agent": [0, 0, 1, 1], "color": [*"abab"], "message": [*"xyyx"]})
+    assert any("--by agent" in note for note in score(table)["notes"])
+    assert not any("--by agent" in note for note in score(table, by="agent")["notes"])

@@ -73,14 +73,16 @@ TINY = {"population": 6, "rounds": ROUNDS, "panel": 0, "game.batch": 8}
 SMALL_GUESS_WHO = {"game": "guess-who", "game.hidden": 4, "game.components": 8, "population": 2}
 SMALL_SIGNAL = {"game": "signal", "game.attributes": 2, "game.max_length": 3, "population": 2}
 SMALL_SIGNAL |= {"game.hidden": 4, "game.embedding_size": 4, "game.words": 4, "exam_games": 600}
-RELAXED = {"game.estimator": "gumbel", "game.cell": "transformer", "game.length_cost": 0.1}
+RELAXED = {"game.estimator": "gumbel", "game.task": "discrimination", "game.length_cost": 0.1}
+OF_TRANSFORMERS = "game.layers game.heads game.hidden game.listener_hidden"
 GENERATIONS = {"society.lifespan": 3, "society.lifetimes": "generations", "society.lessons": 1}
 BASES = {
     **{preset: ({"preset": preset}, "") for preset in find_game("color").presets},
     "planner": (SMALL_GUESS_WHO, "game. exam"),
     "dial": (SMALL_GUESS_WHO | {"preset": "paper3"}, "game. exam"),
     "signal": (SMALL_SIGNAL, "game."),
-    "relaxed": (SMALL_SIGNAL | RELAXED | {"game.task": "discrimination"}, "game. exam"),
+    "relaxed": (SMALL_SIGNAL | RELAXED, "game. exam"),
+    "transformer": (SMALL_SIGNAL | {"game.cell": "transformer"}, OF_TRANSFORMERS),
     "one symbol": (SMALL_SIGNAL | {"game.variable_length": False, "game.max_length": 1}, "game."),
     "frozen signal": (SMALL_SIGNAL | {"frozen": "speaker"}, "game."),
     "frozen color": ({"frozen": "speaker", "game.signal": "sampled"}, "game."),

@@ -140,3 +140,11 @@ def test_a_language_that_a_spreadsheet_has_saved_is_the_same_language(simulate, 
     table.to_csv(saved, sep=";", decimal=",", index=False, encoding="utf-8-sig")
     one, other = (simulate(rounds=0, init={"language": f, "lessons": 1}) for f in (clean, saved))
     assert one.fingerprint == other.fingerprint
+
+
+@pytest.mark.parametrize(("first", "then"), [("mean", "batch"), ("batch", "mean")])
+def test_agents_go_on_with_another_baseline(simulate, first, then):
+    source = simulate(game=SIGNAL | {"baseline": first}, population=1, rounds=2)
+    init = {"run": source.folder.location}
+    heirs = simulate(game=SIGNAL | {"baseline": then}, population=1, rounds=0, init=init)
+    assert ancestors(heirs, source, "speaker.see.weight") == [0]

@@ -6,6 +6,7 @@ import torch
 
 from emcomm import engine
 from emcomm.engine.agents.matches import Panel, converse
+from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.runs import Run
 from tests.engine.agents.conftest import GAMES, SIGNAL
 from tests.support.command_line import printed, refusal, result
@@ -89,3 +90,14 @@ def test_a_greedy_speaker_trains_its_listener_on_its_lexicon(simulate, name):
     games = run.table("interactions")
     said = engine.load(run).agent(0).speak(games.stimulus)
     assert games.message.astype(str).tolist() == [" ".join(map(str, each)) for each in said]
+
+
+def test_another_task_refuses_objects_that_have_been_edited(simulate, tmp_path):
+    objects = tmp_path / "objects.txt"
+    objects.write_text("0 0\n0 1\n1 0\n1 1\n")
+    source = simulate(game=SIGNAL | {"objects": objects}, population=2, rounds=1)
+    test = {"game": {"listener_hidden": 4}, "rounds": 1, "workers": 0, "progress": False}
+    engine.ease_of_learning(source, listeners=1, out=tmp_path / "before", **test)
+    objects.write_text("0 0\n0 1\n1 0\n")
+    with pytest.raises(EmcommError, match=r"objects\.txt has changed"):
+        engine.ease_of_learning(source, listeners=1, out=tmp_path / "after", **test)

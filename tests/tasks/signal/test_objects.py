@@ -231,3 +231,16 @@ def test_the_spelling_of_a_file_changes_no_object(saved, text, names):
 def test_a_table_that_can_be_misread_is_refused(saved, text, message):
     with pytest.raises(EmcommError, match=message):
         game(objects=saved(text))
+
+
+def test_a_distance_between_numbers_never_compares_the_codes_of_categories(saved):
+    vectors = saved("kind,x,y\ncat,0.5,1.5\ncat,2.5,0.25\ndog,1.25,3\n", "vectors.csv")
+    signal = game(objects=vectors, candidates=2, meaning_distance="cosine")
+    assert signal.meanings_of(np.arange(2)).values.tolist() == [[0.5, 1.5], [2.5, 0.25]]
+    with pytest.raises(EmcommError, match="the cosine distance needs numbers"):
+        game(objects=saved("color,shape\nred,flat\nblue,round\n"), meaning_distance="cosine")
+
+
+def test_a_batch_of_one_has_no_distractors():
+    with pytest.raises(EmcommError, match="needs a batch of 2"):
+        game(task="discrimination", candidates="batch", batch=1)
