@@ -72,9 +72,12 @@ def _sections(inventory: Inventory, tables: dict[str, pd.DataFrame]) -> list[Sec
     views |= {"Labels in the file": instances} if "label" in instances else {}
     used = f"{len(instances):,} of the word's {inventory.occurrences:,} occurrences"
     largest = instances.sense.value_counts()
+    noun, verdict = "sense", "no person has checked"
+    if inventory.chance and not inventory.chance.better_than_chance:
+        noun, verdict = "cluster", "are no better than chance, and may not be senses"
     in_short = opening(
-        f"Clustering {used} gave {counted(len(names), 'sense')}, which no person has checked.",
-        f"The commonest is sense {names[largest.index[0]]}, with "
+        f"Clustering {used} gave {counted(len(names), noun)}, which {verdict}.",
+        f"The commonest is {noun} {names[largest.index[0]]}, with "
         f"{largest.iloc[0] / len(instances):.0%} of them.",
     )
     caption = "Each occurrence's context by t-SNE. Neighbours are alike; gaps have no scale."
@@ -85,8 +88,8 @@ def _sections(inventory: Inventory, tables: dict[str, pd.DataFrame]) -> list[Sec
     )
     details = [
         Section(
-            f"Sense {names[sense]}",
-            [Table("Nearest to the sense's centre.", rows.drop(columns="sense"))],
+            f"{noun.title()} {names[sense]}",
+            [Table(f"Nearest to the {noun}'s centre.", rows.drop(columns="sense"))],
         )
         for sense, rows in examples.groupby("sense")
     ]

@@ -17,6 +17,7 @@ from emcomm.tasks.wsi.settings import Induction
 from emcomm.tasks.wsi.sources import Source
 
 DRAWS, LEVEL = 199, 0.01
+_ENOUGH_AS_CLEAR = 10
 _MOST_POINTS = 300
 _ROUNDING = 1e-5
 
@@ -66,6 +67,16 @@ def _shuffled(rows: Ints, random: np.random.Generator) -> Ints:
     return dealt
 
 
+def _p_value(observed: float, draw: Callable[[], Matrix], random: np.random.Generator) -> float:
+    """Besag and Clifford's sequential test, which stops once chance is plainly as good."""
+    as_clear = 0
+    for drawn in range(1, DRAWS + 1):
+        as_clear += int(_explained(draw(), random) >= observed)
+        if as_clear == _ENOUGH_AS_CLEAR:
+            return as_clear / drawn
+    return (as_clear + 1) / (DRAWS + 1)
+
+
 def compare_with_chance(senses: Senses, source: Source, settings: Induction) -> ChanceTest | None:
     """None if one sense was found. The p-value is the larger of two, so both nulls must fail.
 
@@ -75,7 +86,10 @@ def compare_with_chance(senses: Senses, source: Source, settings: Induction) -> 
     if senses.weights.shape[1] < 2:
         return None
     random = np.random.default_rng(settings.seed)
-    chosen = random.permutation(np.flatnonzero(abs(senses.points).sum(1)))[:_MOST_POINTS]
+    # Copies of a sentence would be a tight group of their own, so each counts once.
+    known = np.flatnonzero(abs(senses.points).sum(1))
+    distinct = {senses.instances[row].text: row for row in known}
+    chosen = random.permutation(list(distinct.values()))[:_MOST_POINTS]
     nulls: list[Callable[[], Matrix]] = []
     if isinstance(source, Vectors):
         rows = contexts.context_rows([senses.instances[n] for n in chosen], source, settings.window)
@@ -89,8 +103,5 @@ def compare_with_chance(senses: Senses, source: Source, settings: Induction) -> 
     spread = coordinates.std(0)
     nulls.append(lambda: random.standard_normal(coordinates.shape, np.float32) * spread)
     observed = _explained(coordinates, random) - _ROUNDING
-    as_clear = max(
-        sum(_explained(draw(), random) >= observed for _ in range(DRAWS)) for draw in nulls
-    )
-    p_value = (as_clear + 1) / (DRAWS + 1)
+    p_value = max(_p_value(observed, draw, random) for draw in nulls)
     return ChanceTest(p_value, p_value <= LEVEL)

@@ -22,6 +22,7 @@ Lemmas = Mapping[str, Sequence[Instance]]
 Source = Vectors | Mapping[str, "Substitutes"]
 _LITTLE_TEXT = 5 << 20
 _TINY_TEXT = 100 << 10
+_BYTES_TO_TRAIN_ON, _MOST_EPOCHS = 1 << 20, 100
 
 
 def _recipe(size: int, settings: Induction) -> dict[str, Any]:
@@ -29,7 +30,10 @@ def _recipe(size: int, settings: Induction) -> dict[str, Any]:
     if size > _LITTLE_TEXT:
         return {"threads": settings.threads}
     small = {"dimensions": 50, "window": 2, "subsample": 1e-3, "learning_rate": 0.05, "epochs": 10}
-    return small | {"min_count": 2 if size > _TINY_TEXT else 1, "threads": 1}
+    if size > _TINY_TEXT:
+        return small | {"min_count": 2, "threads": 1}
+    epochs = min(_BYTES_TO_TRAIN_ON // (size + 1), _MOST_EPOCHS)
+    return small | {"min_count": 1, "threads": 1, "window": 5, "epochs": epochs}
 
 
 def _train(lemmas: Lemmas, corpus: Paths | None, settings: Induction, progress: bool) -> Vectors:

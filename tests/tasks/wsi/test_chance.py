@@ -8,6 +8,7 @@ from emcomm.tasks.text.instances import Instance
 from emcomm.tasks.text.vectors import Vectors, unit
 from emcomm.tasks.wsi import chance
 from emcomm.tasks.wsi.induction import Senses, find_senses
+from emcomm.tasks.wsi.inventory import take_inventory
 from emcomm.tasks.wsi.settings import resolve
 from tests.support.command_line import printed, result
 
@@ -49,8 +50,27 @@ def test_substitutes_are_compared_with_one_cloud(groups):
     random = np.random.default_rng(0)
     offered = np.arange(60)[:, None] % groups == np.arange(200) % groups
     points = sparse.csr_array(unit(random.random((60, 200), np.float32) ** 4 * offered))
-    found = chance.compare_with_chance(Senses([], points, np.ones((60, 2))), {}, SETTINGS)
+    found = chance.compare_with_chance(
+        Senses(occurrences(1, 0), points, np.ones((60, 2))), {}, SETTINGS
+    )
     assert found.better_than_chance == (groups == 2)
+
+
+def test_copies_of_a_sentence_are_not_a_sense():
+    assert p_value(occurrences(1, 0, 8) * 12) > chance.LEVEL
+
+
+def test_a_plain_word_of_two_senses_is_found_in_a_page_of_text(tmp_path):
+    random = np.random.default_rng(1)
+    topics = "rain flower bloom warm april garden bud", "coil steel bounce metal wire bed clock"
+    sentence = "A {} or a {} in the spring of {} and {}.\n"
+    lines = [sentence.format(*random.permutation(topic.split())) for topic in topics * 25]
+    (tmp_path / "page.txt").write_text("".join(lines))
+    found = take_inventory("spring", tmp_path / "page.txt", resolve({}))
+    assert found.chance.better_than_chance
+    senses = found.senses.weights.argmax(1)
+    assert {*senses[::2]} | {*senses[1::2]} == {0, 1}
+    assert not {*senses[::2]} & {*senses[1::2]}
 
 
 def test_the_terminal_the_json_and_the_report_say_so(tmp_path):
@@ -58,6 +78,7 @@ def test_the_terminal_the_json_and_the_report_say_so(tmp_path):
     corpus.write_text("".join(f"{each.text}.\n\n" for each in occurrences(1, 0)))
     command = "wsi", "senses", "x", corpus, "--out"
     assert "no better than chance" in printed(*command, tmp_path / "a")
-    assert "no better than chance" in (tmp_path / "a/report.html").read_text()
+    opening = (tmp_path / "a/report.html").read_text().split("In short</h2>")[1].split("</p>")[0]
+    assert "clusters, which are no better than chance" in " ".join(opening.split())
     found = result(*command, tmp_path / "b")
     assert (found["better_than_chance"], found["p_value"] > chance.LEVEL) == (False, True)
