@@ -173,9 +173,9 @@ def bottleneck_plane(tables: Tables, colors: Colors, labelled: pd.DataFrame) -> 
         _name_points(plane, points, 0.68, 0.32, "left")
     _dots(distances, tables, "epsilon", "gnid", colors)
     furthest = max(0.01, *(table.epsilon.max() for table in languages))
-    distances.set(xlim=(0, furthest * 1.75), ylim=(0, 1))
+    distances.set(xlim=(0, furthest * 2.2), ylim=(0, 1))
     distances.set(xlabel=describe("epsilon").title, ylabel=describe("gnid").title)
     points = pd.concat(_named(tables, labelled, "epsilon", "gnid", colors))
-    _name_points(distances, points, 0.6, 0.06 + 0.052 * len(points), "left")
+    _name_points(distances, points, 0.48, 0.06 + 0.052 * len(points), "left")
     plotting.legend(figure, plane)
     return figure

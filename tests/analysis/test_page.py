@@ -1,5 +1,6 @@
 """The report in a browser: wide, narrow and printed."""
 
+import re
 import shutil
 import subprocess
 
@@ -34,13 +35,17 @@ def page(browser, isolated, analysis, tmp_path):
     assert {url for url in requests if not url.startswith("data:")} == {requests[0]}
 
 
+def shown_images(page):
+    return page.locator("img:visible").all()
+
+
 def fills(page):
     return page.eval_on_selector_all("#map rect", "r => r.map(c => c.getAttribute('fill'))")
 
 
 def test_names_stay_text_and_the_map_follows_its_controls(page, analysis):
     assert HOSTILE in page.inner_text("h1")
-    widths = page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth)")
+    widths = page.eval_on_selector_all("img:visible", "all => all.map(image => image.naturalWidth)")
     assert len(widths) == len(analysis.figures)
     assert all(widths)
     page.select_option("#map-language", label=f"{HOSTILE}, run 1, community 1")
@@ -87,14 +92,24 @@ def test_every_figure_and_table_can_be_saved_and_a_table_copied(page, analysis):
 def test_a_phone_shows_every_column_and_readable_figures(page):
     wide = set(page.eval_on_selector_all("th", HEADINGS))
     page.set_viewport_size({"width": 390, "height": 800})
-    page.wait_for_function("() => [...document.images].every(image => image.naturalWidth < 700)")
+    assert all(image.evaluate("i => i.naturalWidth") < 700 for image in shown_images(page))
     assert set(page.eval_on_selector_all("th", HEADINGS)) == wide
     edges = page.eval_on_selector_all(
         "table", "all => all.map(t => t.getBoundingClientRect().right)"
     )
     assert max(edges) <= page.evaluate("document.documentElement.scrollWidth") == 390
     inches = 3.7
-    assert STYLE["font.size"] / 72 * page.locator("img").first.bounding_box()["width"] / inches > 11
+    assert STYLE["font.size"] / 72 * shown_images(page)[0].bounding_box()["width"] / inches > 11
+
+
+def test_a_phone_prints_the_same_pages_as_a_wide_window(page):
+    def pages():
+        return len(re.findall(rb"/Type /Page\b", page.pdf(format="A4")))
+
+    wide = pages()
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.reload()
+    assert pages() == wide > 1
 
 
 def test_paper_shows_every_column(page, tmp_path):
