@@ -100,12 +100,13 @@ def read_text_matrix(
     def row_at(place: int) -> Row:
         return Row(path, rows[place][0], {}, commas)
 
-    columns = []
+    columns, has_features = [], False
     for place, (kind, own) in enumerate(zip(kinds, by_column, strict=True)):
         title = f"column {place + 1}"
         name = (names[place] if names else "") or title
-        if names and any(names) and not any(names[: place + 1]):
+        if names and not names[place] and any(names[place:]) and not has_features:
             name, kind = "label", "index"  # pandas and R leave the name of an index empty
+        has_features = has_features or kind in ("numbers", "lists")
         read = read_lists if kind == "lists" else read_numbers
         if any(own):
             columns.append(Column(name, kind, own, partial(read, title, own, row_at)))

@@ -106,3 +106,10 @@ def test_the_command_names_its_columns_and_labels_its_codes(tmp_path):
     assert list(codes.columns) == ["token", "2000", "unit_0", "unit_1"]
     assert codes.token.tolist() == WORDS
     assert result("resume", tmp_path / "run")["columns"] == ["1990", "2010"]
+
+
+def test_an_unnamed_level_of_an_index_is_not_a_feature(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["a", "b"])
+    frame = frame.assign(kind=["cat", "dog"] * 20).groupby("kind").apply(lambda rows: rows)
+    frame[["a", "b"]].to_csv(tmp_path / "grouped.csv")
+    assert read_data(tmp_path / "grouped.csv").columns == ["a", "b"]
