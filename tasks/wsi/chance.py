@@ -87,7 +87,7 @@ def compare_with_chance(senses: Senses, source: Source, settings: Induction) -> 
         return None
     random = np.random.default_rng(settings.seed)
     # Copies of a sentence would be a tight group of their own, so each counts once.
-    known = np.flatnonzero(abs(senses.points).sum(1))
+    known = np.flatnonzero(abs(senses.points).sum(1)).tolist()
     distinct = {senses.instances[row].text: row for row in known}
     chosen = random.permutation(list(distinct.values()))[:_MOST_POINTS]
     nulls: list[Callable[[], Matrix]] = []
