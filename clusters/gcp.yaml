@@ -1,7 +1,9 @@
 # Ray's cluster launcher on Google Cloud. From the repository's root, on a machine in the VPC:
+#   pip install google-api-python-client cryptography
 #   ray get-auth-token --generate
 #   ray up clusters/gcp.yaml
-# First set project_id. The nodes have no public address, so installing needs Cloud NAT.
+# First set project_id, and for the GPU nodes an image with NVIDIA's driver 580 or later.
+# The nodes have no public address, so installing needs Cloud NAT.
 cluster_name: emcomm
 auth_mode: token
 max_workers: 12
@@ -51,14 +53,15 @@ available_node_types:
           autoDelete: true
           initializeParams:
             diskSizeGb: 100
-            sourceImage: projects/your-project/global/images/your-ubuntu-with-nvidia-driver
+            sourceImage: projects/your-project/global/images/your-ubuntu-with-nvidia-driver-580
 
 file_mounts: {~/emcomm: .}
 rsync_exclude: ["**/.git", "**/.venv", "**/runs"]
 rsync_filter: [.gitignore]
 setup_commands:
-  - sudo apt-get update && sudo apt-get install -y python3-venv
+  - sudo apt-get update && sudo apt-get -o DPkg::Lock::Timeout=600 install -y gcc python3-venv
   - bash ~/emcomm/clusters/install.sh google-api-python-client cryptography
+head_setup_commands: [] # Ray's default would downgrade Google's client
 
 head_start_ray_commands:
   - ray stop

@@ -1,5 +1,6 @@
 # A RayJob for KubeRay 1.6 or later: kubectl apply -f clusters/kuberay-job.yaml
 # First push the image of clusters/Dockerfile, and set its name and your bucket below.
+# GPU nodes need NVIDIA's driver 580 or later: on GKE, make their pool with gpu-driver-version=latest.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
@@ -19,7 +20,7 @@ spec:
         spec:
           containers:
             - name: head
-              image: your-registry/emcomm:0.1.0
+              image: your-registry/emcomm:0.3.0
               resources:
                 limits: {cpu: "2", memory: 8Gi}
     workerGroupSpecs:
@@ -32,7 +33,7 @@ spec:
           spec:
             containers:
               - name: worker
-                image: your-registry/emcomm:0.1.0
+                image: your-registry/emcomm:0.3.0
                 resources:
                   limits: {cpu: "8", memory: 16Gi}
       - groupName: gpu
@@ -44,6 +45,6 @@ spec:
           spec:
             containers:
               - name: worker
-                image: your-registry/emcomm:0.1.0
+                image: your-registry/emcomm:0.3.0
                 resources:
                   limits: {cpu: "4", memory: 32Gi, nvidia.com/gpu: "1"}

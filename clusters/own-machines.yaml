@@ -2,7 +2,8 @@
 #   ray get-auth-token --generate
 #   ray up clusters/own-machines.yaml
 # Use addresses on a private network, and machines with no other Ray: the launcher stops any.
-# Each needs Python 3.11 or later. Ray finds each machine's CPUs and GPUs by itself.
+# Each needs python3 with venv, and gcc; one with a GPU needs NVIDIA's driver 580 or later.
+# Ray finds each machine's CPUs and GPUs by itself.
 cluster_name: emcomm
 auth_mode: token
 

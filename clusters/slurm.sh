@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
 # Starts Ray on a job's nodes and runs one emcomm command on it. With emcomm on the PATH:
 #   sbatch clusters/slurm.sh simulate --population 10000 --workers 32 --out run
-# Add --gpus-per-node=N for GPU workers. Slurm ends Ray with the job; other jobs are untouched.
+# Add --gpus-per-node=N for GPU workers, which need NVIDIA's driver 580 or later.
+# Slurm ends Ray with the job; other jobs are untouched.
 #SBATCH --job-name=emcomm
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=1
 #SBATCH --cpus-per-task=16
+#SBATCH --mem=32G
 #SBATCH --time=01:00:00
 #SBATCH --signal=B:TERM@120
 set -euo pipefail
@@ -18,10 +20,25 @@ mapfile -t nodes < <(scontrol show hostnames "$SLURM_JOB_NODELIST")
 port=$((20000 + SLURM_JOB_ID % 10000))
 export RAY_ADDRESS="${nodes[0]}:$port"
 
+# Another user's Ray may own /tmp/ray. The path is short because Ray's sockets lie below it.
+export RAY_TMPDIR="/tmp/ray-$SLURM_JOB_ID-$RANDOM"
+
+options=(--block --num-cpus="$SLURM_CPUS_PER_TASK" --num-gpus="${SLURM_GPUS_ON_NODE:-0}")
+# Jobs may share a node, so the system picks the ports.
+options+=(--min-worker-port=0 --max-worker-port=0 --dashboard-agent-listen-port=0)
+# Ray would size itself by the whole node, and Slurm would kill the job for using that much.
+megabytes="${SLURM_MEM_PER_NODE:-$((${SLURM_MEM_PER_CPU:-0} * SLURM_CPUS_PER_TASK))}"
+if [[ "$megabytes" -gt 0 ]]; then
+  tenth=$((megabytes * 1024 * 1024 / 10))
+  options+=(--memory=$((8 * tenth)) --object-store-memory="$tenth")
+fi
+
 start_node() {
-  srun --nodes=1 --ntasks=1 --nodelist="$1" --cpus-per-task="$SLURM_CPUS_PER_TASK" \
-    ray start --block --num-cpus="$SLURM_CPUS_PER_TASK" --num-gpus="${SLURM_GPUS_ON_NODE:-0}" \
-    "${@:2}" &
+  (
+    umask 077 # keeps other users out of Ray's logs and sockets
+    exec srun --nodes=1 --ntasks=1 --nodelist="$1" --cpus-per-task="$SLURM_CPUS_PER_TASK" \
+      ray start "${options[@]}" "${@:2}"
+  ) &
 }
 
 wait_for_nodes() {
@@ -33,7 +50,8 @@ wait_for_nodes() {
   exit 1
 }
 
-start_node "${nodes[0]}" --head --port="$port" --include-dashboard=false
+start_node "${nodes[0]}" --head --port="$port" --include-dashboard=false \
+  --ray-client-server-port=$((30000 + SLURM_JOB_ID % 2500)) # unused, but Ray always opens one
 wait_for_nodes 1
 for node in "${nodes[@]:1}"; do
   start_node "$node" --address="$RAY_ADDRESS"

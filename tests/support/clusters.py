@@ -1,17 +1,35 @@
 """Servers and namespaces for the tests of clusters."""
 
 import os
+import shutil
+import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from pyarrow import fs
 
 from tests.support.paths import ROOT
+from tests.support.runs import can_unshare
 
 CLUSTERS = ROOT / "clusters"
 PATH = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+OWN_PROCESSES = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+"""Runs a command that sees no other process, and whose children all end with it."""
+
+
+def run_checks_inside(wrapper, file, folder, **variables):
+    """Run a file of checks with pytest, inside a command that makes namespaces."""
+    if not (shutil.which("ip") and can_unshare()):
+        pytest.skip("needs iproute2 and the right to make namespaces")
+    checks = [sys.executable, "-m", "pytest", "-qx", "--durations=9", "-p", "no:cacheprovider"]
+    checks += ["--basetemp", folder / "checks", ROOT / "tests/clusters" / file]
+    # At Ray's own low priority, workers would starve beside the other tests.
+    environment = os.environ | {"PATH": PATH, "RAY_worker_niceness": "0"} | variables
+    done = subprocess.run([*wrapper, *checks], cwd=folder, env=environment, timeout=400)
+    assert done.returncode == 0
 
 
 @contextmanager

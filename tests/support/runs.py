@@ -58,12 +58,12 @@ def start(*arguments, **options):
     return subprocess.Popen([EMCOMM, *map(str, arguments)], **pipes, **options)
 
 
-def wait_until(condition, process=None, seconds=120):
+def wait_until(condition, process=None, seconds=120, pause=0.01):
     deadline = time.monotonic() + seconds
     while not condition():
         assert process is None or process.poll() is None, process.communicate()
         assert time.monotonic() < deadline
-        time.sleep(0.01)
+        time.sleep(pause)
 
 
 def can_unshare():
