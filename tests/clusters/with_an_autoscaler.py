@@ -12,8 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from emcomm.engine.cluster import nodes
+from emcomm.engine.cluster import nodes, ray_pool
 from emcomm.engine.cluster.ray_session import environment, joined_ray
+from emcomm.engine.settings import resolve
 from emcomm.engine.sweeps import run_sweep
 from emcomm.experiment.errors import EmcommError
 from tests.support.runs import assert_same_run, wait_until
@@ -31,7 +32,7 @@ def node_type(most, **resources):
 
 CONFIG = {
     "cluster_name": "test",
-    "max_workers": 3,
+    "max_workers": 4,
     "idle_timeout_minutes": 10,
     "provider": {
         # The type `fake_multinode` needs a file of defaults that Ray's wheel lacks.
@@ -47,7 +48,7 @@ CONFIG = {
     "available_node_types": {
         "ray.head.default": node_type(0, CPU=0),
         "cpu": node_type(1, CPU=2),
-        "gpu": node_type(2, CPU=1, GPU=1),
+        "gpu": node_type(3, CPU=1, GPU=1),
     },
     "auth": {},
     "docker": {},
@@ -99,12 +100,21 @@ def test_a_simulation_starts_its_nodes_and_says_so(simulate, caplog):
 
 def test_a_sweep_starts_a_gpu_node_and_then_one_more_for_its_queue(tmp_path, caplog):
     source = {"task": "tests.support.toy_task:Toy", "space": {"x": [0, 1]}}
-    sweep = run_sweep(source, out=tmp_path, gpus=1, resource_wait=60, set={"pause": 0.1}, progress=False)
+    sweep = run_sweep(
+        source, out=tmp_path, gpus=1, resource_wait=60, set={"pause": 0.1}, progress=False
+    )
     assert "asking the cluster's autoscaler for 1 × 1 CPU + 1 GPU" in caplog.text
     assert list(sweep.table("trials").status) == ["finished"] * 2
     wait_until(lambda: total("GPU") == 2, seconds=30, pause=0.2)
 
 
+def test_a_simulation_on_gpus_starts_the_node_that_it_lacks():
+    """The GPUs exist only in Ray's books, so nothing is trained."""
+    settings, _ = resolve({"workers": 3, "device": "cuda", "resource_wait": 60})
+    with ray_pool.reserve(settings, 0, is_replacing=False) as (_, group):
+        assert group.bundle_specs == [{"CPU": 1, "GPU": 1}] * 3
+
+
 def test_what_no_node_group_has_is_awaited_as_long_as_stated(simulate):
-    with pytest.raises(EmcommError, match=r"did not provide 3 × 1 CPU \+ 1 GPU"):
-        simulate(workers=3, device="cuda", resource_wait=1)
+    with pytest.raises(EmcommError, match=r"did not provide 4 × 1 CPU \+ 1 GPU"):
+        simulate(workers=4, device="cuda", resource_wait=1)

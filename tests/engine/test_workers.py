@@ -121,6 +121,13 @@ def test_communities_stay_on_one_worker():
     assert np.bincount(owner).min() >= 16
 
 
+def is_gone(member):
+    try:
+        return member.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
 def test_no_ray_process_outlives_the_command(tmp_path, stop):
     options = ["--rounds", 10**6, "--set", "checkpoint_every=50", "--out", tmp_path]
@@ -140,13 +147,19 @@ def test_no_ray_process_outlives_the_command(tmp_path, stop):
         process.kill()
         process.communicate()
 
-    def is_gone(member):
-        try:
-            return member.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
     wait_until(lambda: all(map(is_gone, family)), seconds=1 if stop == signal.SIGTERM else 20)
+
+
+def test_sigterm_ends_a_private_ray_that_is_still_starting(tmp_path):
+    process = start("simulate", "--workers", 1, "--out", tmp_path)
+    driver = psutil.Process(process.pid)
+    wait_until(lambda: any(child.name() == "gcs_server" for child in driver.children()), process)
+    family = driver.children()
+    process.terminate()
+    errors = process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+    assert "Traceback" not in errors
+    wait_until(lambda: all(map(is_gone, family)), seconds=20)
 
 
 def test_the_private_ray_stays_on_loopback_and_out_of_the_home_folder(tmp_path):

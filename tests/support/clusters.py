@@ -28,7 +28,7 @@ def run_checks_inside(wrapper, file, folder, **variables):
     checks += ["--basetemp", folder / "checks", ROOT / "tests/clusters" / file]
     # At Ray's own low priority, workers would starve beside the other tests.
     environment = os.environ | {"PATH": PATH, "RAY_worker_niceness": "0"} | variables
-    done = subprocess.run([*wrapper, *checks], cwd=folder, env=environment, timeout=400)
+    done = subprocess.run([*wrapper, *checks], cwd=folder, env=environment, timeout=600)
     assert done.returncode == 0
 
 
