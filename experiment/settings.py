@@ -53,6 +53,10 @@ class Stored(dict[str, Any]):
     """A layer of settings that emcomm wrote. Its values are not refused for being idle."""
 
 
+def is_none(given: Any) -> bool:
+    return isinstance(given, str) and given.lower() in ("none", "null")
+
+
 class Settings(BaseModel):
     """A group of settings. Each field's docstring is its documentation."""
 
@@ -62,8 +66,11 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _choice_in_any_case(cls, given: Any, about: ValidationInfo) -> Any:
+    def _read_word(cls, given: Any, about: ValidationInfo) -> Any:
+        """A choice in any case, or `none`, for which TOML has no value."""
         kind = cls.model_fields[str(about.field_name)].annotation
+        if is_none(given) and type(None) in get_args(kind):
+            return None
         is_choice = get_origin(kind) is Literal and isinstance(given, str)
         return given.lower() if is_choice and given.lower() in get_args(kind) else given
 
@@ -158,7 +165,7 @@ def read_assignments(assignments: Assignments) -> Tree:
             value = yaml.load(text, _Loader) if text.startswith(("[", "{")) else text
         except (yaml.YAMLError, RecursionError):
             raise EmcommError(f"{key}: cannot read {text[:40]!r} as a list or mapping") from None
-        layers.append({key: None if text.lower() in ("none", "null") else value})
+        layers.append({key: None if is_none(text) else value})
     return merge(*layers)
 
 

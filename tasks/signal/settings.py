@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from emcomm.experiment.settings import Need, OfNetworks
+from emcomm.experiment.settings import Need, OfNetworks, is_none
 from emcomm.populations.game import GameSettings
 from emcomm.populations.meanings import MeaningDistance, MessageDistance
 from emcomm.populations.sequences import SequenceSettings
@@ -66,7 +66,7 @@ class SignalSettings(SequenceSettings, GameSettings):
     def _follow_objects(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        if not given.get("objects"):
+        if not given.get("objects") or is_none(given["objects"]):
             return given | {name: n for name, n in _GENERATED.items() if given.get(name) is None}
         if "task" in given or not isinstance(given["objects"], str | Path):
             return given

@@ -212,3 +212,11 @@ def test_equivalent_settings_have_the_same_effective_settings():
 def test_an_unknown_setting_suggests_only_a_close_one():
     with pytest.raises(EmcommError, match="'game_over'; `emcomm settings` lists them"):
         resolve({"game_over": 1})
+
+
+def test_toml_can_unset_a_setting(tmp_path):
+    path = tmp_path / "settings.toml"
+    path.write_text('optimizer.half_life = "none"\n[game]\nname = "signal"\nobjects = "None"\n')
+    settings = resolve(read_config(path))[0]
+    assert (settings.optimizer.half_life, settings.game.objects) == (None, None)
+    assert settings.game.attributes == 4
