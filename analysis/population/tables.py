@@ -39,9 +39,10 @@ def logged_measures(tables: Tables) -> list[str]:
 
 
 def repeats(curves: pd.DataFrame, name: str, other: str) -> bool:
-    """Whether a measure changes, and equals another wherever it is known."""
+    """Whether a measure equals another wherever it is known, and not just by being constant."""
     known = curves[name].dropna()
-    return bool(known.nunique() > 1 and np.allclose(known, curves[other][known.index]))
+    is_telling = known.nunique() > 1 or name == other.replace("reward", "accuracy")
+    return bool(is_telling and np.allclose(known, curves[other][known.index]))
 
 
 def _is_number(kind: Any) -> bool:
