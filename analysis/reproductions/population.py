@@ -93,6 +93,7 @@ def _effect(rows: pd.DataFrame, factor: str) -> Figure:
     for axes, measure in zip(grid, _MEASURES, strict=True):
         axes.set_xticks(np.arange(len(levels)), levels, rotation=45, ha="right")
         axes.set(ylabel=describe(measure).title, ylim=(0, None))
+        plotting.fit_to_means(axes)
         axes.set_xlabel("lifespan, as a share of the run" if factor == "lifespan" else factor)
     plotting.legend(figure, grid[0])
     return figure
