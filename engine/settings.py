@@ -30,7 +30,7 @@ from emcomm.experiment.settings import (
 )
 from emcomm.populations.game import ROLES, GameSettings, Roles
 from emcomm.populations.optimizers import AgentOptimizers
-from emcomm.populations.society import SocietySettings
+from emcomm.populations.society_settings import SocietySettings
 
 _OF_GAME_AGENTS = (
     "optimizer init keep_rounds frozen resets imitation architectures stopping society.partitioning"

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 
-from emcomm.populations.ops import blas, kernels
+from emcomm.populations.ops import blas, choice_kernels, kernels, optimizer_kernels
 from emcomm.populations.ops.calling import aligned, apply, as_array, checked, empty, require
 from emcomm.populations.ops.panels import padded
 from emcomm.populations.ops.plain import Activation, AdamStep, Noise, Trained, clipping_scales
@@ -111,7 +111,7 @@ class _Softmax(Function):
     def forward(ctx: Any, x: Tensor, noise: Noise | None, logarithm: bool) -> Tensor:
         keys, stream, deviation = (as_array(noise[0]), *noise[1:]) if noise else (_NO_KEYS, 0, 0)
         out = empty(*x.shape)
-        kernels.softmax(as_array(x), keys, stream, float(deviation), logarithm, out)
+        choice_kernels.softmax(as_array(x), keys, stream, float(deviation), logarithm, out)
         result = torch.from_numpy(out)
         ctx.logarithm = logarithm
         ctx.save_for_backward(result)
@@ -120,7 +120,7 @@ class _Softmax(Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
         x_grad = empty(*grad.shape)
-        kernels.softmax_backward(
+        choice_kernels.softmax_backward(
             as_array(ctx.saved_tensors[0]), as_array(grad), ctx.logarithm, x_grad
         )
         return torch.from_numpy(x_grad), None, None
@@ -135,7 +135,7 @@ def softmax(x: Tensor, noise: Noise | None = None, logarithm: bool = False) -> T
 def sample(probabilities: Tensor, uniform: Tensor) -> Tensor:
     require(probabilities.shape[::2] == uniform.shape, "sample", probabilities, uniform)
     choice = empty(*uniform.shape)
-    kernels.sample(as_array(probabilities), as_array(uniform), choice)
+    choice_kernels.sample(as_array(probabilities), as_array(uniform), choice)
     return torch.from_numpy(choice).long()
 
 
@@ -143,7 +143,7 @@ def argmax(x: Tensor) -> Tensor:
     pairs, features, games = x.shape
     require(features > 0, "argmax", x)
     choice = empty(pairs, games)
-    kernels.argmax(as_array(x), choice)
+    choice_kernels.argmax(as_array(x), choice)
     return torch.from_numpy(choice).long()
 
 
@@ -153,7 +153,7 @@ class _LinearSample(Function):
         pairs, games = uniform.shape
         choice, log_prob, ctx.totals = empty(3, pairs, games)
         residual = torch.from_numpy(aligned(pairs, weight.shape[1], padded(games)))
-        kernels.linear_sample(
+        choice_kernels.linear_sample(
             as_array(weight),
             as_array(x),
             as_array(uniform),
@@ -171,7 +171,7 @@ class _LinearSample(Function):
         weight, x, residual = map(as_array, ctx.saved_tensors)
         weight_grad, x_grad = empty(*weight.shape), empty(*x.shape)
         scale = -as_array(grad) / ctx.totals
-        kernels.linear_sample_backward(weight, x, residual, scale, weight_grad, x_grad)
+        choice_kernels.linear_sample_backward(weight, x, residual, scale, weight_grad, x_grad)
         return torch.from_numpy(weight_grad), torch.from_numpy(x_grad), None
 
 
@@ -186,7 +186,7 @@ class _ChoiceTerms(Function):
     @staticmethod
     def forward(ctx: Any, logits: Tensor, choices: Any) -> tuple[Tensor, Tensor]:
         terms = empty(3, *choices.shape)
-        kernels.choice_terms(as_array(logits), choices, *terms)
+        choice_kernels.choice_terms(as_array(logits), choices, *terms)
         ctx.arguments = choices, *terms[1:]
         ctx.save_for_backward(logits)
         return torch.from_numpy(terms[0]), torch.from_numpy(terms[1].copy())
@@ -195,7 +195,7 @@ class _ChoiceTerms(Function):
     def backward(ctx: Any, log_prob_grad: Tensor, entropy_grad: Tensor) -> tuple[Tensor, None]:
         logits, log_prob, entropy = map(as_array, (*ctx.saved_tensors, log_prob_grad, entropy_grad))
         grad = empty(*logits.shape)
-        kernels.choice_terms_backward(logits, log_prob, entropy, grad, *ctx.arguments)
+        choice_kernels.choice_terms_backward(logits, log_prob, entropy, grad, *ctx.arguments)
         return torch.from_numpy(grad), None
 
 
@@ -236,9 +236,9 @@ def adam(rows: Tensor, step: AdamStep, tensors: Sequence[Trained]) -> None:
     if step.constants.clip_norm < np.inf:
         totals = np.zeros((len(rows), LANES), np.float32)
         for grads in flat:
-            kernels.add_squares(grads, places, order, totals)
+            optimizer_kernels.add_squares(grads, places, order, totals)
         scales = clipping_scales(torch.from_numpy(totals.sum(1)), step.constants.clip_norm).numpy()
     factors = as_array(step.step_sizes), as_array(step.square_scales), as_array(step.decays)
     arrays = places, order, *factors, scales, step.constants[:4]
     for (weights, means, squares, _), grads in zip(tensors, flat, strict=True):
-        kernels.adam(weights.numpy(), means.numpy(), squares.numpy(), grads, *arrays)
+        optimizer_kernels.adam(weights.numpy(), means.numpy(), squares.numpy(), grads, *arrays)

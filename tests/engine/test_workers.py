@@ -19,7 +19,8 @@ from emcomm.engine.cluster.ray_session import private_ray
 from emcomm.engine.settings import resolve
 from emcomm.engine.training import placement
 from emcomm.experiment.errors import EmcommError
-from emcomm.populations.society import Society, SocietySettings
+from emcomm.populations.society import Society
+from emcomm.populations.society_settings import SocietySettings
 from tests.support.runs import EMCOMM, assert_same_run, can_unshare, start, wait_until
 
 MECHANISMS = (

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from emcomm.populations import batching, keys, lexicons
 from emcomm.populations.networks.reading import read_network
-from emcomm.populations.society import Society, SocietySettings
+from emcomm.populations.society import Society
+from emcomm.populations.society_settings import SocietySettings
 from tests.support.runs import state, worker
 
 TOPOLOGIES = ["complete", "ring", "lattice", "small-world", "scale-free", "communities"]

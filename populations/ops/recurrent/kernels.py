@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from emcomm.populations.ops.choice_kernels import best_row, exponentiate, invert
 from emcomm.populations.ops.dense_kernels import add_rows, clear
-from emcomm.populations.ops.kernels import best_row, exponentiate, fill_row, invert
+from emcomm.populations.ops.kernels import fill_row
 from emcomm.populations.ops.panels import (
     copy_runs,
     multiply,
