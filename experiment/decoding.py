@@ -3,6 +3,7 @@
 import codecs
 import io
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 
 from emcomm.experiment.errors import EmcommError
@@ -16,6 +17,7 @@ PROSE_ENCODINGS = (
     *("cp1250", "iso8859-2", "cp1254", "cp1257", "mac-roman"),
     *("cp1253", "iso8859-7", "cp1255", "cp1256", "cp874"),
 )
+_WORD_BEYOND_ASCII = re.compile(rb"[\x80-\xff]{3}")
 _SAMPLE_BYTES = 4096
 _ASCII = bytes(range(1, 128))
 
@@ -53,7 +55,10 @@ def _sample(data: bytes) -> bytes:
 
 def guess_encoding(data: bytes, source: object, among: Sequence[str]) -> str:
     """One stray byte makes chardet rule UTF-8 out, and any other reading would be garbage."""
-    encoding = codecs.lookup(find_encoding(sample := _sample(data), source, among)).name
+    sample = _sample(data)
+    if among == LABEL_ENCODINGS and not _WORD_BEYOND_ASCII.search(sample):
+        among = USUAL_ENCODINGS  # or Søren could come out as Sшren
+    encoding = codecs.lookup(find_encoding(sample, source, among)).name
     invalid = len(sample) - len(sample.decode(errors="ignore").encode())
     if not encoding.startswith("utf") and 4 * invalid < len(sample.translate(None, _ASCII)):
         raise EmcommError(f"{source}: its encoding is unclear; name it, as in --encoding utf-8")

@@ -80,12 +80,12 @@ class SignalGame(Game[SignalSettings]):
                 self.appearance, self._size, dealer.candidates, channel.listener.width
             )
         self.turns = [*channel.turns, Turn("listener", self._task.choices)]
-        see: Any = layer(self._size, channel.speaker.width)
+        sight: dict[str, Any] = {"see": layer(self._size, channel.speaker.width)}
         if settings.encoder:
             encoder = find_class("encoder", settings.encoder, {}, torch.nn.Module)
-            see = partial(encoder, self._size, channel.speaker.width)
+            sight = {"encoder": partial(encoder, self._size, channel.speaker.width)}
         self.networks = {
-            "speaker": {"see": see} | channel.networks["speaker"],
+            "speaker": sight | channel.networks["speaker"],
             "listener": channel.networks["listener"] | self._task.parameters,
         }
 
@@ -147,7 +147,7 @@ class SignalGame(Game[SignalSettings]):
     def _think(self, speaker: Weights, seen: Tensor, side: Side | None = None) -> Tensor:
         if not self.settings.encoder:
             return ops.linear(speaker["see"], seen)
-        encoder = side.module("see") if side else copies(speaker, "see")
+        encoder = side.module("encoder") if side else copies(speaker, "encoder")
         shape = {"games": seen.shape[2], "outputs": self._channel.speaker.width}
         return require_shape(encoder(seen.mT), "the output of game.encoder", **shape).mT
 
