@@ -4,11 +4,13 @@
 library takes over a second, and its next release must not change anyone's experiment.
 """
 
-import colour
 import numpy as np
 
 from emcomm.experiment.arrays import Floats
 from emcomm.tasks.color.chips import CELLS, GRID, TABLE
+
+with np.printoptions():  # the import makes NumPy print fewer digits, in the whole process
+    import colour
 
 _VALUES = (9.5, 9, 8, 7, 6, 5, 4, 3, 2, 1.5)
 _FAMILIES = ("R", "YR", "Y", "GY", "G", "BG", "B", "PB", "P", "RP")

@@ -47,7 +47,7 @@ def test_training_goes_on_where_it_stopped(tmp_path, monkeypatch):
     conditions = [Condition(name, settings) for name in ("first", "second")]
     where = {"out": tmp_path, "workers": 0, "device": "cpu", "progress": False}
 
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     train(conditions[:1], **where)
