@@ -168,6 +168,11 @@ class Game(ABC, Generic[OwnSettings]):
         return any(architecture.templates for architecture in self.architectures.values())
 
     @property
+    def prefers_large_batches(self) -> bool:
+        """Whether a batch's fixed cost, such as that of `vmap`, outweighs outgrowing the cache."""
+        return self.has_modules
+
+    @property
     def activations(self) -> int:
         """Roughly how many numbers one game computes. It sets how many pairs play at once."""
         if self.has_modules:

@@ -22,7 +22,7 @@ from emcomm.populations.society import Pairs, Society
 from emcomm.populations.stack import Weights
 
 _BATCH_BYTES = {"cpu": 12 << 20, "cuda": 1 << 30}
-_MODULE_BATCHES = 4  # a call under `vmap` costs so much that it pays to outgrow the cache
+_LARGE_BATCH_FACTOR = 4
 
 
 class BatchIndex(NamedTuple):
@@ -61,8 +61,8 @@ class Play(NamedTuple):
 def plan_batches(settings: Simulation, game: Game[Any]) -> int:
     """How many pairs play at once. It also tells the game's modules whether to vectorise."""
     capacity = max(1, _BATCH_BYTES[game.device.type] // memory.bytes_per_pair(game))
-    if game.has_modules and capacity > 1:
-        capacity *= _MODULE_BATCHES
+    if game.prefers_large_batches and capacity > 1 and game.device.type == "cpu":
+        capacity *= _LARGE_BATCH_FACTOR
     # Neither test may depend on a worker's share: a loop rounds some functions otherwise.
     is_lone_pair = settings.population * settings.seeds == 1 and game.device.type == "cpu"
     for architecture in game.architectures.values():

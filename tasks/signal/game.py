@@ -106,6 +106,10 @@ class SignalGame(Game[SignalSettings]):
         return torch.nn.functional.one_hot(inputs.long(), values).flatten(1).T
 
     @property
+    def prefers_large_batches(self) -> bool:
+        return True  # the recurrent kernels keep each pair in the cache by themselves
+
+    @property
     def activations(self) -> int:
         own: int = self._size + self._channel.activations + self._task.activations
         return own + super().activations if self.settings.encoder else own
