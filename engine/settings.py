@@ -178,7 +178,9 @@ class Simulation(Settings):
 
     @property
     def has_rllib_actors(self) -> bool:
-        return self.trainer == "ppo" and self.ppo.actors > 0
+        """Whether the trainer's own group of settings asks for any."""
+        group = getattr(self, self.chosen_trainer.own_settings, None)
+        return getattr(group, "actors", 0) > 0
 
     @property
     def chosen_trainer(self) -> Trainer:

@@ -12,7 +12,7 @@ from emcomm.experiment.errors import EmcommError
 from emcomm.experiment.user_files import read_text
 from emcomm.tasks.signal import egg_files, tables
 from emcomm.tasks.signal.listings import Listing
-from emcomm.tasks.signal.objects import HELD_OUT, MAX_VALUES, TRAINED, Array, Objects
+from emcomm.tasks.signal.objects import HELD_OUT, MAX_VALUES, TRAINED, Array, Names, Objects
 
 _log = logging.getLogger("emcomm")
 
@@ -111,6 +111,9 @@ def _merged(listings: list[Listing]) -> tuple[Objects, Ints]:
         objects = replace(objects, features=features[firsts])
     if names is not None and len(np.unique(names[firsts])) == len(firsts):
         objects = replace(objects, names=names[firsts])
+    elif header is not None and len(set(Names(objects))) < len(objects):
+        # Joined by hyphens, the values `a-b` and `c` read the same as `a` and `b-c`.
+        objects = replace(objects, names=np.arange(len(objects)).astype(str))
     return objects, which
 
 

@@ -138,6 +138,11 @@ def test_a_table_of_attributes(tmp_path, suffix):
     assert (meanings.names, meanings.frequencies.tolist()) == (["Color", "size"], [1, 2, 5])
 
 
+def test_objects_whose_values_would_spell_one_name_are_numbered(saved):
+    signal = game(objects=saved("left,right\na-b,c\na,b-c\n", "things.csv"))
+    assert list(signal.stimuli) == ["0", "1"]
+
+
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "npy"])
 def test_feature_vectors(tmp_path, suffix):
     vectors = np.random.default_rng(0).normal(size=(8, 3)) * [1, 100, 0.01]
